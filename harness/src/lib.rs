@@ -1,0 +1,1 @@
+//! Puts real code in front of the model and records a trace.

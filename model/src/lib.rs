@@ -1,0 +1,1 @@
+//! The list/watch protocol as pure data and step functions.

@@ -1,0 +1,1 @@
+//! Searches for list/watch bugs.

@@ -1,0 +1,1 @@
+//! Named scenarios and their reviewed traces. All of it is in `tests/`.

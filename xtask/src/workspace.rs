@@ -1,0 +1,39 @@
+//! Where things are, and how to run other programs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The root of this repository.
+pub(crate) fn root() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask)
+}
+
+/// A folder for downloads and builds of outside code: `$WATCHCHECK_CACHE/name`, by default
+/// under `target/subjects`.
+pub(crate) fn cache(name: &str) -> Result<PathBuf> {
+    let base = env::var_os("WATCHCHECK_CACHE")
+        .map_or_else(|| root().join("target/subjects"), PathBuf::from);
+    let folder = std::path::absolute(base.join(name))?;
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    Ok(folder)
+}
+
+/// The cargo that started this task.
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Runs a command to its end, and fails if it does.
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start `{program}`; is it installed?"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
