@@ -31,9 +31,8 @@ pub(crate) fn cargo() -> Command {
 /// Runs a command to its end, and fails if it does.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let status = command
-        .status()
-        .with_context(|| format!("cannot start `{program}`; is it installed?"))?;
+    let status =
+        command.status().with_context(|| format!("cannot start `{program}`; is it installed?"))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
 }

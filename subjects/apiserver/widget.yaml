@@ -1,0 +1,6 @@
+apiVersion: watchcheck.test/v1
+kind: Widget
+metadata:
+  name: probe
+spec:
+  colour: green

@@ -1,0 +1,69 @@
+//! Fetches the servers' binaries into the cache, unless they are there.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::workspace;
+
+pub(super) const NEWEST: &str = "1.34.3";
+/// Has neither streaming lists nor consistent reads from the watch cache.
+pub(super) const OLDER: &str = "1.30.3";
+
+pub(super) fn everything() -> Result<()> {
+    for program in [kubectl()?, apiserver(NEWEST)?, apiserver(OLDER)?, etcd()?] {
+        println!("{}", program.display());
+    }
+    Ok(())
+}
+
+/// The path of kubectl.
+pub(crate) fn kubectl() -> Result<PathBuf> {
+    from_conda_forge("kubernetes-client", NEWEST, "kubectl")
+}
+
+pub(super) fn apiserver(version: &str) -> Result<PathBuf> {
+    from_conda_forge("kubernetes-server", version, "kube-apiserver")
+}
+
+fn from_conda_forge(package: &str, version: &str, program: &str) -> Result<PathBuf> {
+    let prefix = workspace::cache("conda")?.join(format!("{package}-{version}"));
+    let path = prefix.join("bin").join(program);
+    if !path.exists() {
+        eprintln!("installing {package} {version} from conda-forge");
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        workspace::run(
+            Command::new("micromamba")
+                .args(["create", "--quiet", "--yes", "--override-channels"])
+                .args(["--channel", "conda-forge", "--prefix"])
+                .arg(&prefix)
+                .arg(format!("{package}={version}")),
+        )?;
+    }
+    Ok(path)
+}
+
+/// Built from source, because streaming lists need progress notifications that conda-forge's
+/// etcd 3.4.16 gets wrong.
+pub(super) fn etcd() -> Result<PathBuf> {
+    let module = workspace::root().join("subjects/etcd");
+    let folder = workspace::cache("etcd")?;
+    let (path, built_from) = (folder.join("etcd"), folder.join("go.mod"));
+    let pinned = fs::read(module.join("go.mod")).context("cannot read subjects/etcd/go.mod")?;
+    if !path.exists() || fs::read(&built_from).ok().as_ref() != Some(&pinned) {
+        eprintln!("building etcd");
+        workspace::run(
+            Command::new("go")
+                .current_dir(&module)
+                .args(["build", "-o"])
+                .arg(&path)
+                .arg("go.etcd.io/etcd/server/v3"),
+        )?;
+        fs::write(built_from, pinned)?;
+    }
+    Ok(path)
+}
