@@ -1,1 +1,43 @@
-//! The list/watch protocol as pure data and step functions.
+//! The Kubernetes list/watch protocol as pure data and step functions.
+//!
+//! A [`Scenario`] says what the world and the server do. A [`Run`] plays it against a subject and
+//! records a [`Trace`]. [`judge`] holds the trace against the rules. Nothing here does I/O or reads
+//! a clock: time is an argument.
+#![warn(missing_docs)]
+
+mod describe;
+mod history;
+mod object;
+mod profile;
+mod reference;
+mod reply;
+mod request;
+mod rules;
+mod run;
+mod scenario;
+mod selector;
+mod server;
+mod situation;
+mod step;
+mod trace;
+
+pub use describe::Line;
+pub use history::{Change, History};
+pub use object::{Key, Labels, NO_VERSION, Object, Seen, Version};
+pub use profile::Profile;
+pub use reference::{SeededFault, run_reference};
+pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent};
+pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
+pub use rules::{Level, Rule, Violation, client_rules, judge, judge_briefly};
+pub use run::{Move, Run, Timing};
+pub use scenario::{ClientConfig, Consistency, InitialObject, Quirk, Scenario, ServerConfig};
+pub use selector::{FieldSelector, LabelSelector, Scope};
+pub use server::{Refusal, Server, Status, StatusCause, Watch, validate};
+pub use situation::{Situation, Situations};
+pub use step::{Annotation, Step, Target};
+pub use trace::{
+    Breach, Entry, Event, Observation, Stop, Strategy, SubjectInfo, Trace, View, What,
+};
+
+/// Milliseconds since a run began.
+pub type Millis = u64;

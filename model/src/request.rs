@@ -1,0 +1,98 @@
+//! A list or watch request, decoded.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::{Key, Scope, Status, Version};
+
+/// A request's position among those of its run, from 0.
+pub type RequestId = usize;
+
+/// A GET on the collection.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Request {
+    /// `watch`.
+    pub watch: bool,
+    /// The namespace in the path, and both selectors.
+    pub scope: Scope,
+    /// `resourceVersion`.
+    pub version: VersionParam,
+    /// `resourceVersionMatch`.
+    pub version_match: Option<VersionMatch>,
+    /// `limit`, if above zero.
+    pub limit: Option<u64>,
+    /// `continue`, if not empty.
+    pub token: Option<Token>,
+    /// `allowWatchBookmarks`.
+    pub bookmarks: bool,
+    /// `sendInitialEvents`.
+    pub initial_events: Option<bool>,
+    /// `timeoutSeconds`, if above zero.
+    pub timeout: Option<u64>,
+    /// The refusal for a path or parameter that could not be decoded into the fields above.
+    pub malformed: Option<Box<Status>>,
+}
+
+impl Request {
+    /// Whether this asks for the first page of a list.
+    pub fn is_first_page(&self) -> bool {
+        !self.watch && self.token.is_none()
+    }
+
+    /// Whether this is a watch that asks, in so many words, for the whole state first.
+    pub fn is_streaming_list(&self) -> bool {
+        self.watch && self.initial_events == Some(true)
+    }
+
+    /// The version that this watch carries on from, unless it starts afresh.
+    pub fn resumes_from(&self) -> Option<Version> {
+        match self.version {
+            VersionParam::At(version) if self.watch && !self.is_streaming_list() => Some(version),
+            _ => None,
+        }
+    }
+}
+
+/// The `resourceVersion` parameter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VersionParam {
+    /// Absent or empty: the latest state.
+    #[default]
+    Unset,
+    /// `0`: any state, however old.
+    Any,
+    /// A real version.
+    At(Version),
+}
+
+/// The `resourceVersionMatch` parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum VersionMatch {
+    /// That version or a later one.
+    NotOlderThan,
+    /// Just that version.
+    Exact,
+    /// A word that the API does not have.
+    Unknown(SmolStr),
+}
+
+impl VersionMatch {
+    /// The parameter's value.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::NotOlderThan => "NotOlderThan",
+            Self::Exact => "Exact",
+            Self::Unknown(word) => word,
+        }
+    }
+}
+
+/// A continue token. Like the real one it is stateless: it names a snapshot and a place in it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Token {
+    /// The version of the first page.
+    pub version: Version,
+    /// The last key handed out. `None` follows empty pages at the start.
+    pub after: Option<Key>,
+}

@@ -1,0 +1,163 @@
+//! `backs-off`
+
+use super::{ClientRule, KUBE_WATCHER, Level, Rule, Served, Verdicts};
+use crate::{Millis, Observation, Reply, RequestId, Stop, Trace, WatchEvent, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "backs-off",
+        level: Level::Must,
+        guarantee: "Retries are spaced and never give up; the delays should grow and carry jitter.",
+        source: KUBE_WATCHER,
+    },
+    outlasts_breach: true,
+    needs_inside: false,
+    check,
+};
+
+/// A watch that lasted this long worked, even if nothing happened on it.
+const HEALTHY: Millis = 1000;
+/// Attempts closer together than this are not spaced.
+const SPACED: Millis = 50;
+/// So many such retries in a row are a busy loop. A few quick ones are a fair strategy.
+const SPIN_RETRIES: usize = 12;
+/// Growth and jitter are judged over so many retries after one kind of setback.
+const STREAK: usize = 10;
+/// A delay this long has grown enough.
+const GROWN: Millis = 5000;
+/// A subject that has had no connection for this long has given up.
+const GIVEN_UP: Millis = 600_000;
+
+/// An attempt that achieved nothing.
+#[derive(Clone, Copy)]
+struct Setback {
+    kind: &'static str,
+    request: RequestId,
+    at: Millis,
+    entry: usize,
+}
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let mut served = Served::default();
+    let mut setbacks: Vec<Setback> = Vec::new();
+    let (mut opened, mut fruitful) = (0, false);
+    for (entry, what) in trace.happenings() {
+        served.see(trace, what);
+        let (&What::Reply(request, ref reply), at) = (what, trace.entries[entry].at) else {
+            continue;
+        };
+        match reply {
+            Reply::Headers => (opened, fruitful) = (at, false),
+            Reply::Silence => fruitful = true,
+            Reply::Event(WatchEvent::Change { object, initial: false, .. }) => {
+                fruitful |= !object.undecodable;
+            }
+            Reply::Event(WatchEvent::Error(_)) | Reply::End(_) => {
+                fruitful |= at - opened >= HEALTHY
+            }
+            _ => fruitful = false,
+        }
+        if fruitful {
+            setbacks.clear();
+        } else if let Some(kind) = setback(trace, &served, request, reply)
+            && setbacks.last().is_none_or(|last| last.request != request)
+        {
+            setbacks.push(Setback { kind, request, at, entry });
+            check_spin(&setbacks, out);
+            check_delays(&setbacks, out);
+        }
+    }
+    check_persistence(trace, out);
+}
+
+fn setback(trace: &Trace, served: &Served, id: RequestId, reply: &Reply) -> Option<&'static str> {
+    let request = &trace.requests[id];
+    let opening = request.is_streaming_list()
+        && !served.load.is_some_and(|load| load.request == id && load.whole);
+    Some(match reply {
+        Reply::Page(page) if page.items.iter().any(|object| object.undecodable) => "failed-lists",
+        Reply::Refused | Reply::Failure(..) | Reply::End(_) if !request.watch => "failed-lists",
+        Reply::Refused | Reply::Failure(..) => "failed-watches",
+        Reply::Event(WatchEvent::Error(_)) if opening => "failed-streaming-lists",
+        Reply::Event(WatchEvent::Error(status)) if status.code == 410 => "expired-watches",
+        Reply::Event(WatchEvent::Error(_)) => "error-events",
+        Reply::End(_) if opening => "ended-streaming-lists",
+        Reply::End(_) => "ended-watches",
+        _ => return None,
+    })
+}
+
+fn check_spin(setbacks: &[Setback], out: &mut Verdicts) {
+    let Some(run @ [first, .., last]) = setbacks.last_chunk::<{ SPIN_RETRIES + 1 }>() else {
+        return;
+    };
+    if run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED) {
+        let retried = &run[..SPIN_RETRIES];
+        let count = |kind| retried.iter().filter(|setback| setback.kind == kind).count();
+        let kind = retried.iter().map(|setback| setback.kind).max_by_key(|kind| count(*kind));
+        out.report(&format!("no-delay-after-{}", kind.unwrap_or(last.kind)), last.entry, || {
+            let actual = format!("{SPIN_RETRIES} retries in {} ms", last.at - first.at);
+            ("a delay between fruitless attempts".into(), actual)
+        });
+    }
+}
+
+fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
+    let Some(run @ [.., last]) = setbacks.last_chunk::<{ STREAK + 1 }>() else { return };
+    let alike = setbacks.iter().rev().take(STREAK + 2).take_while(|other| other.kind == last.kind);
+    if alike.count() != run.len() {
+        return;
+    }
+    let delays: [Millis; STREAK] = std::array::from_fn(|at| run[at + 1].at - run[at].at);
+    let (early, late) = delays.split_at(STREAK / 2);
+    if late.iter().any(|delay| *delay < SPACED) {
+        return;
+    }
+    let shown = || {
+        let seconds = delays.map(|delay| format!("{:.1}", delay as f64 / 1000.0));
+        format!("delays of {} s", seconds.join(", "))
+    };
+    let sum = |delays: &[Millis]| delays.iter().sum::<Millis>();
+    if sum(late) < 2 * sum(early) && late.iter().all(|delay| *delay < GROWN) {
+        out.report_at(Level::Should, &format!("no-growth-after-{}", last.kind), last.entry, || {
+            ("delays that grow while the trouble lasts".into(), shown())
+        });
+    }
+    if is_predictable(&delays) {
+        out.report_at(Level::Should, "no-jitter", last.entry, || {
+            ("delays with a random part, so that clients do not retry in step".into(), shown())
+        });
+    }
+}
+
+/// Whether each delay equals the one before or keeps the first ratio, but for one that hits a cap.
+fn is_predictable(delays: &[Millis; STREAK]) -> bool {
+    let near = |a: Millis, b: Millis| a.abs_diff(b) <= 2 + a / 200;
+    let surprises = delays.windows(2).filter(|pair| {
+        !near(pair[1], pair[0]) && !near(pair[1], pair[0] * delays[1] / delays[0].max(1))
+    });
+    surprises.count() <= 1
+}
+
+fn check_persistence(trace: &Trace, out: &mut Verdicts) {
+    let expected = || "retries for as long as it takes".to_owned();
+    let Some((last, ending)) = trace.happenings().next_back() else { return };
+    if *ending == What::Observed(Observation::Stopped(Stop::Finished)) {
+        out.report("gave-up", last, || (expected(), "the subject ended".into()));
+    }
+    let last_contact = trace
+        .entries
+        .iter()
+        .rfind(|entry| matches!(entry.what, What::Ask(_) | What::Reply(..) | What::HangUp(_)));
+    let Some(contact) = last_contact.filter(|_| *ending == What::End) else { return };
+    let connected = matches!(
+        contact.what,
+        What::Ask(_) | What::Reply(_, Reply::Headers | Reply::Event(_) | Reply::Silence)
+    );
+    let idle = trace.entries[last].at - contact.at;
+    if !connected && idle >= GIVEN_UP {
+        out.report("stopped-asking", last, || {
+            (expected(), format!("no request for {} s", idle / 1000))
+        });
+    }
+}

@@ -1,0 +1,131 @@
+//! Rebuilds the subject's cache from a trace, compares it with the truth, and explains differences.
+
+use std::collections::BTreeMap;
+
+use super::Served;
+use crate::describe::listing;
+use crate::{ChangeKind, Key, Marker, NO_VERSION, Reply, Trace, Version, WatchEvent, What};
+
+/// How many wrong objects are each given a diagnosis. Bounds the cost for a huge wrong cache.
+const DIAGNOSED_MAX: usize = 16;
+
+/// The subject's cache up to some entry.
+#[derive(Default)]
+pub(super) struct Cache<'a>(BTreeMap<&'a Key, Version>);
+
+impl<'a> Cache<'a> {
+    pub(super) fn see(&mut self, what: &'a What) {
+        if let What::Cache(changes) = what {
+            for (key, version) in changes {
+                match version {
+                    Some(version) => self.0.insert(key, *version),
+                    None => self.0.remove(key),
+                };
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether it equals the configured collection at `version`.
+    pub(super) fn equals(&self, trace: &Trace, version: Version) -> bool {
+        let mut held = self.0.iter();
+        trace.history.snapshot(&trace.scope, version).all(|object| {
+            held.next().is_some_and(|(key, at)| **key == object.key && same(*at, object.version))
+        }) && held.next().is_none()
+    }
+
+    /// Whether it equals the collection as last loaded, or as of any write since.
+    pub(super) fn is_whole(&self, trace: &Trace, served: &Served) -> bool {
+        let loaded = served.load.map_or(served.written, |load| load.version);
+        let later = trace.history.after(loaded).iter().map(|change| change.object.version);
+        let mut later = later.take_while(|version| *version <= served.written);
+        self.equals(trace, loaded) || later.any(|version| self.equals(trace, version))
+    }
+
+    /// For each object that differs from the collection at `version`: the cause, and the entry
+    /// where it went wrong. Looks at the entries before `until`.
+    pub(super) fn diagnose(
+        &self,
+        trace: &'a Trace,
+        version: Version,
+        until: usize,
+    ) -> Vec<(&'static str, usize)> {
+        let truth = |key: &Key| trace.history.get(key, version).filter(|o| trace.scope.contains(o));
+        let wrong = (trace.history.snapshot(&trace.scope, version))
+            .filter(|object| !self.0.get(&object.key).is_some_and(|at| same(*at, object.version)))
+            .map(|object| (&object.key, Some(object.version)));
+        let extra = self.0.keys().filter(|key| truth(key).is_none()).map(|key| (*key, None));
+        let keys = wrong.take(DIAGNOSED_MAX).chain(extra.take(DIAGNOSED_MAX));
+        keys.map(|(key, wanted)| diagnose_object(trace, key, wanted, version, until)).collect()
+    }
+
+    /// `(expected, actual)` for a cache that should equal the collection at `version`.
+    pub(super) fn contrast(&self, trace: &Trace, version: Version) -> (String, String) {
+        let truth = trace.history.snapshot(&trace.scope, version);
+        (
+            format!("cache {}", listing(truth.map(|object| (&object.key, object.version)))),
+            format!("cache {}", self.describe()),
+        )
+    }
+
+    pub(super) fn describe(&self) -> String {
+        listing(self.0.iter().map(|(key, version)| (*key, *version)))
+    }
+}
+
+fn same(held: Version, stored: Version) -> bool {
+    held == stored || held == NO_VERSION
+}
+
+/// Walks back to the last thing that the server said about `key`, up to `version`.
+fn diagnose_object(
+    trace: &Trace,
+    key: &Key,
+    wanted: Option<Version>,
+    version: Version,
+    until: usize,
+) -> (&'static str, usize) {
+    let earlier = trace.happenings().rev().skip(trace.entries.len() - until);
+    for (index, what) in earlier {
+        let (id, reply) = match what {
+            What::Reply(id, reply) => (*id, reply),
+            What::Snapshot(_, loaded) if wanted.is_none() && !held_at(trace, key, *loaded) => {
+                return ("left-over-from-earlier-sync", until);
+            }
+            What::Snapshot(..) => break,
+            _ => continue,
+        };
+        let mut objects = reply.objects().iter();
+        let Some(object) = objects.find(|object| object.key == *key && object.version <= version)
+        else {
+            continue;
+        };
+        let deleted =
+            matches!(reply, Reply::Event(WatchEvent::Change { kind: ChangeKind::Deleted, .. }));
+        let cause = match (deleted, wanted) {
+            _ if object.undecodable => "undecodable-object-skipped",
+            (true, None) if precedes_marker(trace, id, index) => "delete-before-marker-dropped",
+            (true, None) => "delete-not-applied",
+            (false, Some(wanted)) if same(object.version, wanted) => "object-not-applied",
+            _ => break,
+        };
+        return (cause, index);
+    }
+    ("change-never-received", until)
+}
+
+fn held_at(trace: &Trace, key: &Key, version: Version) -> bool {
+    trace.history.get(key, version).is_some_and(|object| trace.scope.contains(object))
+}
+
+fn precedes_marker(trace: &Trace, request: usize, entry: usize) -> bool {
+    let is_marker = |what: &What| {
+        matches!(what, What::Reply(id, Reply::Event(WatchEvent::Bookmark { marker: Marker::End, .. }))
+            if *id == request)
+    };
+    trace.requests[request].is_streaming_list()
+        && !trace.entries[..entry].iter().any(|entry| is_marker(&entry.what))
+}

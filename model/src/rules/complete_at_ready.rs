@@ -1,0 +1,60 @@
+//! `complete-at-ready`
+
+use super::cache::Cache;
+use super::{ClientRule, KUBE_EVENT, Level, Rule, Served, Verdicts};
+use crate::{Breach, Event, Observation, Trace, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "complete-at-ready",
+        level: Level::Must,
+        guarantee: "When a sync is announced, the cache equals one whole server snapshot under the \
+                    selectors.",
+        source: KUBE_EVENT,
+    },
+    outlasts_breach: true,
+    needs_inside: false,
+    check,
+};
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let (mut served, mut cache) = (Served::default(), Cache::default());
+    let mut announced = None;
+    for (index, what) in trace.happenings() {
+        // The cache changes just after the event that announces the sync.
+        if !matches!(what, What::Cache(_) | What::Observed(Observation::Ready))
+            && let Some(entry) = announced.take()
+            && !cache.is_whole(trace, &served)
+        {
+            blame(trace, &served, &cache, entry, out);
+        }
+        served.see(trace, what);
+        cache.see(what);
+        if let What::Observed(Observation::Event(Event::SyncEnd) | Observation::Ready) = what {
+            announced = announced.or(Some(index));
+        }
+    }
+}
+
+fn blame(trace: &Trace, served: &Served, cache: &Cache, entry: usize, out: &mut Verdicts) {
+    let version = served.load.map_or(served.written, |load| load.version);
+    let contrast = || cache.contrast(trace, version);
+    let early = match served.load {
+        None => "announced-before-any-answer",
+        Some(load) if load.whole => {
+            for (cause, guilty) in cache.diagnose(trace, version, entry) {
+                out.report(cause, guilty, contrast);
+            }
+            return;
+        }
+        Some(load) if !trace.requests[load.request].watch => "announced-before-last-page",
+        Some(load) => {
+            let false_marker = What::Breach(load.request, Breach::FalseMarker);
+            match trace.entries[..entry].iter().any(|entry| entry.what == false_marker) {
+                true => "false-marker-believed",
+                false => "announced-before-end-marker",
+            }
+        }
+    };
+    out.report(early, entry, contrast);
+}

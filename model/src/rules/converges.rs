@@ -1,0 +1,85 @@
+//! `converges`
+
+use super::cache::Cache;
+use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
+use crate::{Observation, Reply, Strategy, Trace, Version, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "converges",
+        level: Level::Must,
+        guarantee: "After the settle phase the cache equals the server: nothing missing, stale or \
+                    left over.",
+        source: API_CONCEPTS,
+    },
+    outlasts_breach: false,
+    needs_inside: false,
+    check,
+};
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let Some((end, What::End)) = trace.happenings().next_back() else { return };
+    let mut cache = Cache::default();
+    let mut ready = false;
+    for (_, what) in trace.happenings() {
+        cache.see(what);
+        ready |= matches!(what, What::Observed(Observation::Ready));
+    }
+    if (ready && cache.equals(trace, Version::MAX)) || out.breach.is_some() || cannot_stream(trace)
+    {
+        return;
+    }
+    let contrast = || cache.contrast(trace, Version::MAX);
+    if let Some((cause, entry)) = expired_retry(trace) {
+        out.report(cause, entry, contrast);
+    } else if !ready {
+        out.report("never-ready", end, || {
+            ("a ready cache once faults stop".into(), "it never became ready".into())
+        });
+    } else {
+        for (cause, entry) in cache.diagnose(trace, Version::MAX, end) {
+            out.report(cause, entry, contrast);
+        }
+    }
+}
+
+/// A subject that was told to stream need not fall back to lists when it cannot: with bookmarks
+/// off, or on a server without the feature. It is enough that it says so.
+fn cannot_stream(trace: &Trace) -> bool {
+    let refused = |what: &What| {
+        matches!(what, What::Reply(id, Reply::Failure(status, _))
+            if status.code == 422 && trace.requests[*id].is_streaming_list())
+    };
+    let complained = |what: &What| matches!(what, What::Observed(Observation::Error { .. }));
+    let any = |test: &dyn Fn(&What) -> bool| trace.happenings().any(|(_, what)| test(what));
+    trace.subject.strategy == Strategy::StreamingList
+        && !trace.happenings().any(|(_, what)| matches!(what, What::Snapshot(..)))
+        && any(&complained)
+        && (any(&refused) || (!trace.config.bookmarks && trace.requests.is_empty()))
+}
+
+/// If the run ends with one request being told 410 over and over: the cause and the first retry.
+fn expired_retry(trace: &Trace) -> Option<(&'static str, usize)> {
+    let answers = trace.happenings().rev().filter_map(|(index, what)| match what {
+        What::Reply(id, reply) if !matches!(reply, Reply::Headers | Reply::End(_)) => {
+            Some((index, &trace.requests[*id], reply))
+        }
+        _ => None,
+    });
+    let mut answers = answers.peekable();
+    let &(_, request, last) = answers.peek()?;
+    let gone = |reply: &Reply| reply.status().is_some_and(|status| status.code == 410);
+    let repeats: Vec<_> = answers
+        .take_while(|(_, other, reply)| {
+            gone(reply) && (other.version, &other.token) == (request.version, &request.token)
+        })
+        .collect();
+    let [.., (second, ..), _] = repeats[..] else { return None };
+    let cause = match (request.watch, last) {
+        (true, Reply::Failure(..)) => "retries-watch-after-http-410",
+        (true, _) => "retries-watch-after-410-event",
+        (false, _) => "retries-list-after-410",
+    };
+    let retry = trace.entries[..second].iter().rposition(|e| matches!(e.what, What::Ask(_)))?;
+    Some((cause, retry))
+}

@@ -1,0 +1,108 @@
+//! `errors-surface`
+
+use super::{ClientRule, KUBE_WATCHER, Level, Rule, Verdicts};
+use crate::{
+    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version,
+    WatchEvent, What,
+};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "errors-surface",
+        level: Level::Must,
+        guarantee: "Each failure reaches the consumer, with its status code.",
+        source: KUBE_WATCHER,
+    },
+    outlasts_breach: true,
+    needs_inside: true,
+    check,
+};
+
+/// A failure that the consumer must hear of before the subject's next request.
+struct Owed {
+    entry: usize,
+    kind: &'static str,
+    status: Option<u16>,
+    /// A subject that can decode this object after all owes nothing.
+    undecodable: Option<Version>,
+    /// Whether an error came, but without the status.
+    garbled: bool,
+}
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let mut owed: Option<Owed> = None;
+    let mut markerless: Option<(RequestId, Millis)> = None;
+    for (index, what) in trace.happenings() {
+        let at = trace.entries[index].at;
+        match what {
+            What::Breach(id, Breach::MissingMarker) => markerless = Some((*id, at)),
+            What::Reply(id, Reply::End(Ending::Close)) | What::HangUp(id)
+                if markerless.is_some_and(|(request, opened)| {
+                    let timeout = trace.requests[request].timeout.unwrap_or(0);
+                    request == *id && (at - opened) / 1000 >= timeout
+                }) =>
+            {
+                owed = owed.or(Some(Owed::new(index, "missing-marker", None)));
+            }
+            What::Reply(id, reply) => owed = owed.or(failure(&trace.requests[*id], reply, index)),
+            What::Observed(Observation::Error { status, .. }) => {
+                markerless = None;
+                owed.take_if(|owed| {
+                    owed.garbled = true;
+                    owed.status.is_none() || owed.status == *status
+                });
+            }
+            What::Observed(Observation::Event(Event::SyncEnd)) => markerless = None,
+            What::Observed(Observation::Event(event)) => {
+                let version = event.object().map(|seen| seen.version);
+                owed.take_if(|owed| version.is_some() && owed.undecodable == version);
+            }
+            What::Ask(_) | What::End => {
+                if let Some(owed) = owed.take() {
+                    owed.report(out);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A watch that merely ends or breaks is routine, and resuming it is the whole answer.
+fn failure(request: &Request, reply: &Reply, entry: usize) -> Option<Owed> {
+    let failed = if request.watch { "failed-watch" } else { "failed-list" };
+    Some(match reply {
+        Reply::Refused => Owed::new(entry, failed, None),
+        Reply::Failure(status, _) => Owed::new(entry, failed, Some(status.code)),
+        Reply::End(_) if !request.watch => Owed::new(entry, failed, None),
+        Reply::Event(WatchEvent::Error(status)) => {
+            Owed::new(entry, "error-event", Some(status.code))
+        }
+        _ => {
+            let object = reply.objects().iter().find(|object| object.undecodable)?;
+            Owed {
+                undecodable: Some(object.version),
+                ..Owed::new(entry, "undecodable-object", None)
+            }
+        }
+    })
+}
+
+impl Owed {
+    fn new(entry: usize, kind: &'static str, status: Option<u16>) -> Self {
+        Self { entry, kind, status, undecodable: None, garbled: false }
+    }
+
+    fn report(self, out: &mut Verdicts) {
+        let (ending, actual) = match self.garbled {
+            true => ("loses-status", "errors without that status"),
+            false => ("unreported", "no error"),
+        };
+        out.report(&format!("{}-{ending}", self.kind), self.entry, || {
+            let expected = match self.status {
+                Some(code) => format!("an error with status {code}"),
+                None => "an error for the consumer".into(),
+            };
+            (expected, actual.into())
+        });
+    }
+}

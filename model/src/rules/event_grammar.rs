@@ -1,0 +1,47 @@
+//! `event-grammar`
+
+use super::{ClientRule, KUBE_EVENT, Level, Rule, Verdicts};
+use crate::{Event, Observation, Trace, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "event-grammar",
+        level: Level::Must,
+        guarantee: "Each sync is start, objects, end; changes come only between syncs.",
+        source: KUBE_EVENT,
+    },
+    outlasts_breach: false,
+    needs_inside: true,
+    check,
+};
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Fresh,
+    Syncing,
+    Live,
+}
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let mut phase = Phase::Fresh;
+    for (index, what) in trace.happenings() {
+        let What::Observed(Observation::Event(event)) = what else { continue };
+        let wrong = match (event, phase) {
+            (Event::SyncObject(_) | Event::SyncEnd, Phase::Fresh | Phase::Live) => {
+                Some(("sync-without-start", "Init first"))
+            }
+            (Event::Apply(_) | Event::Delete(_), Phase::Fresh | Phase::Syncing) => {
+                Some(("change-before-sync-ended", "InitDone first"))
+            }
+            _ => None,
+        };
+        if let Some((cause, expected)) = wrong {
+            out.report(cause, index, || (expected.into(), format!("{} without it", event.name())));
+        }
+        phase = match event {
+            Event::SyncStart | Event::SyncObject(_) => Phase::Syncing,
+            Event::SyncEnd => Phase::Live,
+            Event::Apply(_) | Event::Delete(_) => phase,
+        };
+    }
+}

@@ -1,0 +1,105 @@
+//! `legal-requests`
+
+use std::fmt::Display;
+
+use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
+use crate::{Consistency, Reply, Request, Trace, VersionParam, View, What, validate};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "legal-requests",
+        level: Level::Must,
+        guarantee: "Requests are ones a real server accepts, with the configured scope, selectors \
+                    and consistency on each.",
+        source: API_CONCEPTS,
+    },
+    outlasts_breach: false,
+    needs_inside: false,
+    check,
+};
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let mut token_expired = false;
+    for (index, what) in trace.happenings() {
+        match what {
+            What::Reply(id, Reply::Failure(status, _)) => {
+                token_expired |= status.code == 410 && trace.requests[*id].token.is_some();
+            }
+            What::Ask(id) => {
+                let mut check = Check { request: &trace.requests[*id], entry: index, out };
+                if check.is_accepted() {
+                    check.scope(trace);
+                    // Another process has only been told its scope.
+                    if trace.subject.view == View::Inside {
+                        check.options(trace, token_expired);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Check<'a> {
+    request: &'a Request,
+    entry: usize,
+    out: &'a mut Verdicts,
+}
+
+impl Check<'_> {
+    fn is_accepted(&mut self) -> bool {
+        let Err(status) = validate(self.request, true) else { return true };
+        let cause = if self.request.watch { "invalid-watch" } else { "invalid-list" };
+        self.out.report(cause, self.entry, || {
+            (
+                "a request that a server accepts".into(),
+                format!("{} {}", status.code, status.message),
+            )
+        });
+        false
+    }
+
+    fn scope(&mut self, trace: &Trace) {
+        let (wanted, asked) = (&trace.scope, &self.request.scope);
+        self.same("namespace", wanted.namespace.as_ref(), asked.namespace.as_ref());
+        self.same("label-selector", Some(&wanted.labels), Some(&asked.labels));
+        self.same("field-selector", Some(&wanted.fields), Some(&asked.fields));
+    }
+
+    fn options(&mut self, trace: &Trace, token_expired: bool) {
+        let (config, request) = (&trace.config, self.request);
+        if request.watch {
+            // A streaming list cannot end without a bookmark.
+            let bookmarks = config.bookmarks || request.is_streaming_list();
+            self.same("bookmarks", Some(bookmarks), Some(request.bookmarks));
+            if let Some(timeout) = config.timeout {
+                self.same("timeout", Some(timeout.into()), request.timeout);
+            }
+            return;
+        }
+        // Falling back to one whole list is a documented way out of an expired token.
+        if !(token_expired && request.limit.is_none()) {
+            self.same("limit", config.page_size.map(u64::from), request.limit);
+        }
+        if config.consistency == Consistency::MostRecent && request.is_first_page() {
+            let any = request.version == VersionParam::Any;
+            self.same(
+                "consistency",
+                Some("most-recent"),
+                Some(if any { "any" } else { "most-recent" }),
+            );
+        }
+    }
+
+    fn same<T: PartialEq + Display>(&mut self, option: &str, wanted: Option<T>, asked: Option<T>) {
+        if wanted != asked {
+            let on = if self.request.watch { "watch" } else { "list" };
+            let show = |value: Option<T>| match value.map(|value| value.to_string()) {
+                Some(value) if !value.is_empty() => format!("{option} {value}"),
+                _ => format!("no {option}"),
+            };
+            let cause = format!("wrong-{option}-on-{on}");
+            self.out.report(&cause, self.entry, || (show(wanted), show(asked)));
+        }
+    }
+}

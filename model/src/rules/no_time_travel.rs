@@ -1,0 +1,81 @@
+//! `no-time-travel`
+
+use std::collections::BTreeMap;
+
+use super::{ClientRule, Level, Rule, Served, Verdicts};
+use crate::{Consistency, Event, Key, Observation, Trace, Version, VersionParam, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "no-time-travel",
+        level: Level::Must,
+        guarantee: "The cache never returns to an older state, unless the subject was configured to \
+                    accept that.",
+        source: "https://github.com/kubernetes/kubernetes/issues/59848",
+    },
+    outlasts_breach: false,
+    needs_inside: false,
+    check,
+};
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    let mut served = Served::default();
+    // For each object, the version of the newest state shown to readers, its absence included.
+    let mut shown: BTreeMap<&Key, Version> = BTreeMap::new();
+    let mut last_delete = None;
+    for (index, what) in trace.happenings() {
+        served.see(trace, what);
+        let changes = match what {
+            What::Observed(Observation::Event(event)) => {
+                last_delete = if let Event::Delete(seen) = event { Some(seen) } else { None };
+                continue;
+            }
+            What::Cache(changes) => changes,
+            _ => continue,
+        };
+        for (key, held) in changes {
+            let before = shown.get(key).copied().unwrap_or(0);
+            let now = match (held, last_delete.filter(|seen| seen.key == *key)) {
+                (Some(version), _) => *version,
+                (None, Some(deleted)) => deleted.version,
+                (None, None) => removal(trace, key, before, served.loaded_version()),
+            };
+            shown.insert(key, now);
+            if now < before
+                && let Some(cause) = cause(trace, &served, before)
+            {
+                out.report(cause, index, || {
+                    let actual = match held {
+                        Some(_) => format!("{key} back at version {now}"),
+                        None => format!("{key} gone, as of version {now}"),
+                    };
+                    (format!("{key} as of version {before} or later"), actual)
+                });
+            }
+        }
+    }
+}
+
+/// The version that an object's absence from a load at `loaded` stands for.
+fn removal(trace: &Trace, key: &Key, shown: Version, loaded: Version) -> Version {
+    let changes = trace.history.after(shown).iter();
+    let mut changes = changes.take_while(|change| change.object.version <= loaded);
+    let gone = changes.find(|change| {
+        change.object.key == *key && (change.deleted || !trace.scope.contains(&change.object))
+    });
+    // With no such write the load was older than the cache, or it is another rule's business.
+    gone.map_or(loaded.min(shown), |change| change.object.version)
+}
+
+fn cause(trace: &Trace, served: &Served, shown: Version) -> Option<&'static str> {
+    let Some(load) = served.load.filter(|load| load.version < shown) else {
+        return Some("older-object-applied");
+    };
+    let request = &trace.requests[load.request];
+    match (request.version, request.watch) {
+        (VersionParam::Any, _) if trace.config.consistency == Consistency::Any => None,
+        (VersionParam::Any, true) => Some("streaming-list-at-version-0"),
+        (VersionParam::Any, false) => Some("list-at-version-0"),
+        _ => Some("older-object-applied"),
+    }
+}

@@ -1,0 +1,231 @@
+//! A set-up and a list of steps: everything that decides a run.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::object::is_name;
+use crate::{FieldSelector, Key, LabelSelector, Labels, Profile, Scope, Step, Version};
+
+/// What the world and the server do in one run. A step that does not apply does nothing, so
+/// every subsequence of the steps runs too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scenario {
+    /// How the subject is configured.
+    pub client: ClientConfig,
+    /// What kind of server it meets.
+    pub server: ServerConfig,
+    /// The objects that exist before the subject starts, oldest first.
+    pub objects: Vec<InitialObject>,
+    /// What happens then. The settle phase follows.
+    pub steps: Vec<Step>,
+}
+
+impl Scenario {
+    /// The mildest profile that allows all of it.
+    pub fn profile(&self) -> Profile {
+        let quirks = self.server.quirks.iter().map(|quirk| quirk.profile());
+        quirks.chain(self.steps.iter().map(Step::profile)).max().unwrap_or(Profile::Apiserver)
+    }
+
+    /// How many different objects it creates, before or during the run.
+    pub fn object_count(&self) -> usize {
+        let created = self.steps.iter().filter_map(|step| match step {
+            Step::Create { object, .. } => Some(object),
+            _ => None,
+        });
+        let mut keys: Vec<_> = self.objects.iter().map(|o| &o.object).chain(created).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys.len() + self.server.filler_objects as usize
+    }
+}
+
+/// An object of the set-up.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InitialObject {
+    /// Its key.
+    pub object: Key,
+    /// Its labels.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+}
+
+/// What the subject is told to watch, and how.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ClientConfig {
+    /// One namespace, or all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<SmolStr>,
+    /// The label selector.
+    #[serde(skip_serializing_if = "LabelSelector::is_empty")]
+    pub labels: LabelSelector,
+    /// The field selector.
+    #[serde(skip_serializing_if = "FieldSelector::is_empty")]
+    pub fields: FieldSelector,
+    /// The `limit` of each list, or none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_size: Option<u32>,
+    /// How fresh a list must be.
+    #[serde(skip_serializing_if = "is_default")]
+    pub consistency: Consistency,
+    /// Whether watches ask for bookmarks.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub bookmarks: bool,
+    /// The `timeoutSeconds` of each watch, or the subject's own default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<u32>,
+    /// Seeds the subject's backoff jitter.
+    #[serde(skip_serializing_if = "is_default")]
+    pub jitter_seed: u32,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            labels: LabelSelector::default(),
+            fields: FieldSelector::default(),
+            page_size: None,
+            consistency: Consistency::MostRecent,
+            bookmarks: true,
+            timeout: None,
+            jitter_seed: 0,
+        }
+    }
+}
+
+impl ClientConfig {
+    /// The collection that the cache must mirror.
+    pub fn scope(&self) -> Scope {
+        Scope {
+            namespace: self.namespace.clone(),
+            labels: self.labels.clone(),
+            fields: self.fields.clone(),
+        }
+    }
+
+    /// Says what is wrong with a configuration that a person wrote.
+    pub fn validate(&self) -> Result<(), String> {
+        match self {
+            Self { namespace: Some(namespace), .. } if !is_name(namespace) => {
+                Err(format!("{namespace:?} is not a namespace; leave `namespace` out for all"))
+            }
+            Self { page_size: Some(0), .. } => {
+                Err("`page-size` must be at least 1; leave it out for no paging".into())
+            }
+            Self { timeout: Some(0), .. } => {
+                Err("`timeout` must be at least 1; leave it out for the default".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// How fresh a list must be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Consistency {
+    /// The latest state.
+    #[default]
+    MostRecent,
+    /// Any state, even one older than the cache.
+    Any,
+}
+
+/// What kind of server answers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ServerConfig {
+    /// The version of the empty store.
+    #[serde(skip_serializing_if = "is_one")]
+    pub start_version: Version,
+    /// So many more objects exist at the start, without labels, in the namespace `filler`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub filler_objects: u32,
+    /// Bodies arrive in pieces of this size, wherever that cuts them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chunk_bytes: Option<u32>,
+    /// Lasting traits of the server.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<Quirk>,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self { start_version: 1, filler_objects: 0, chunk_bytes: None, quirks: Vec::new() }
+    }
+}
+
+impl ServerConfig {
+    /// Says what is wrong with a configuration that a person wrote.
+    pub fn validate(&self) -> Result<(), String> {
+        within("start-version", self.start_version, 1, 1 << 62)?;
+        within("filler-objects", self.filler_objects.into(), 0, 1_000_000)?;
+        within("chunk-bytes", self.chunk_bytes.unwrap_or(1).into(), 1, u32::MAX.into())
+    }
+}
+
+/// A trait that a server shows throughout a run. Those of the `broken` profile stop at the
+/// settle phase; the others are honest behaviour and go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quirk {
+    /// `--watch-cache=false`: version 0 is paged, and no read is stale.
+    NoWatchCache,
+    /// The WatchList feature gate is off.
+    NoStreamingLists,
+    /// The last page says `"continue":""`.
+    EmptyContinue,
+    /// An empty page says `"items":null`.
+    NullItems,
+    /// An expired watch gets 410 as its HTTP status, not as an event.
+    GoneAsStatus,
+    /// Changes made while a streaming list is under way are sent before its end marker.
+    LateMarker,
+    /// A streaming list never gets its end marker.
+    NoMarker,
+    /// An expired watch is closed without a word.
+    SilentExpiry,
+}
+
+impl Quirk {
+    /// Mildest first.
+    pub const ALL: [Self; 8] = [
+        Self::NoWatchCache,
+        Self::NoStreamingLists,
+        Self::EmptyContinue,
+        Self::NullItems,
+        Self::GoneAsStatus,
+        Self::LateMarker,
+        Self::NoMarker,
+        Self::SilentExpiry,
+    ];
+
+    /// The mildest profile that allows it.
+    pub fn profile(self) -> Profile {
+        match self {
+            Self::NoWatchCache | Self::NoStreamingLists => Profile::Apiserver,
+            Self::EmptyContinue | Self::NullItems | Self::GoneAsStatus | Self::LateMarker => {
+                Profile::Contract
+            }
+            Self::NoMarker | Self::SilentExpiry => Profile::Broken,
+        }
+    }
+}
+
+pub(crate) fn within(name: &str, value: u64, least: u64, most: u64) -> Result<(), String> {
+    match (least..=most).contains(&value) {
+        true => Ok(()),
+        false => Err(format!("`{name}` is {value}, but must be from {least} to {most}")),
+    }
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+pub(crate) fn is_one<T: From<u8> + PartialEq>(value: &T) -> bool {
+    *value == T::from(1)
+}

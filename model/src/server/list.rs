@@ -1,0 +1,126 @@
+//! Which snapshot a list reads, and where its pages end.
+
+use smol_str::SmolStr;
+
+use super::{Server, Status, validate};
+use crate::{Page, Quirk, Request, Scope, Token, Version, VersionMatch, VersionParam};
+
+/// How many objects follow a token. Remembered so that paging through a list stays linear.
+#[derive(Clone, Debug)]
+pub(super) struct Count {
+    namespace: Option<SmolStr>,
+    token: Token,
+    remaining: u64,
+}
+
+impl Server {
+    /// Answers a list from a replica whose cache has reached `replica`.
+    pub fn list(&mut self, request: &Request, replica: Version) -> Result<Page, Box<Status>> {
+        let version = self.list_version(request, replica)?;
+        let from_cache = request.version == VersionParam::Any && !self.has(Quirk::NoWatchCache);
+        let limit = request.limit.filter(|_| !from_cache);
+        let mut page = self.page(request, version, limit);
+
+        // A token means that more keys follow, whether or not the selectors match them.
+        let scope = &request.scope;
+        let one_key = scope.namespace.is_some() && scope.fields.only_name().is_some();
+        if limit == Some(page.items.len() as u64) && !one_key {
+            let after = page.items.last().map(|object| &object.key);
+            if self.history.objects(version, after).any(|object| scope.covers(&object.key)) {
+                let token = Token { version, after: after.cloned() };
+                page.remaining = self.remaining(request, &token, page.items.len());
+                page.next = Some(token);
+            }
+        }
+        Ok(page)
+    }
+
+    /// Answers a list with at most `size` items and a token, even if nothing follows.
+    pub(crate) fn short_list(&self, request: &Request, size: u64) -> Result<Page, Box<Status>> {
+        let version = self.list_version(request, self.version)?;
+        let size = request.limit.map_or(size, |limit| limit.min(size));
+        let mut page = self.page(request, version, Some(size));
+        let last = page.items.last().map(|object| object.key.clone());
+        let after = last.or_else(|| request.token.as_ref()?.after.clone());
+        page.next = Some(Token { version, after });
+        Ok(page)
+    }
+
+    /// Whether the answer to this request depends on how far the replica's cache has got.
+    pub fn reads_replica(&self, request: &Request) -> bool {
+        !self.has(Quirk::NoWatchCache)
+            && request.version != VersionParam::Unset
+            && request.token.is_none()
+            && request.resumes_from().is_none()
+            && (request.watch || exact_version(request).is_none())
+    }
+
+    fn list_version(&self, request: &Request, replica: Version) -> Result<Version, Box<Status>> {
+        validate(request, !self.has(Quirk::NoStreamingLists))?;
+        let held = if self.reads_replica(request) { replica } else { self.version };
+        let cached = !self.has(Quirk::NoWatchCache);
+        let asked = match (&request.token, request.version) {
+            (Some(token), _) if token.version < self.compacted => {
+                return Err(Status::token_expired());
+            }
+            (Some(token), _) => token.version,
+            (None, VersionParam::At(version)) => version,
+            (None, VersionParam::Unset | VersionParam::Any) => return Ok(held),
+        };
+        if asked > held {
+            Err(Status::version_too_large(asked, held, cached))
+        } else if request.token.is_none() && exact_version(request).is_none() {
+            Ok(held)
+        } else if asked < self.compacted {
+            Err(Status::version_expired(asked, self.compacted))
+        } else {
+            Ok(asked)
+        }
+    }
+
+    fn page(&self, request: &Request, version: Version, limit: Option<u64>) -> Page {
+        let after = request.token.as_ref().and_then(|token| token.after.as_ref());
+        let items = (self.history.objects(version, after))
+            .filter(|object| request.scope.contains(object))
+            .take(limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX));
+        Page {
+            version,
+            items: items.cloned().collect(),
+            next: None,
+            remaining: None,
+            empty_continue: self.has(Quirk::EmptyContinue),
+            null_items: self.has(Quirk::NullItems),
+        }
+    }
+
+    fn remaining(&mut self, request: &Request, next: &Token, sent: usize) -> Option<u64> {
+        let scope: &Scope = &request.scope;
+        if scope.has_selector() {
+            return None;
+        }
+        let remaining = match self.last_count.take() {
+            Some(last)
+                if last.namespace == scope.namespace
+                    && request.token.as_ref() == Some(&last.token) =>
+            {
+                last.remaining - sent as u64
+            }
+            _ => {
+                let rest = self.history.objects(next.version, next.after.as_ref());
+                rest.filter(|object| scope.covers(&object.key)).count() as u64
+            }
+        };
+        let namespace = scope.namespace.clone();
+        self.last_count = Some(Count { namespace, token: next.clone(), remaining });
+        Some(remaining)
+    }
+}
+
+/// The version that a first page must show exactly. A limit with no match means `Exact` too.
+fn exact_version(request: &Request) -> Option<Version> {
+    match (request.version, &request.version_match) {
+        (VersionParam::At(version), Some(VersionMatch::Exact)) => Some(version),
+        (VersionParam::At(version), None) if request.limit.is_some() => Some(version),
+        _ => None,
+    }
+}

@@ -1,0 +1,98 @@
+//! The errors that a server answers with, in the real server's words.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::Version;
+
+/// A failure `Status`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Status {
+    /// The HTTP status code.
+    pub code: u16,
+    /// The machine-readable reason, such as `Expired`.
+    pub reason: SmolStr,
+    /// The text for people.
+    pub message: SmolStr,
+    /// `details.causes`.
+    pub causes: Vec<StatusCause>,
+    /// `details.retryAfterSeconds`, and the `Retry-After` header.
+    pub retry_after: Option<u32>,
+}
+
+/// One of a status's `details.causes`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StatusCause {
+    /// Such as `FieldValueForbidden`.
+    pub reason: SmolStr,
+    /// The text for people.
+    pub message: SmolStr,
+    /// The parameter at fault.
+    pub field: Option<SmolStr>,
+}
+
+impl Status {
+    /// A status with no details.
+    pub fn new(code: u16, reason: &'static str, message: impl Into<SmolStr>) -> Box<Self> {
+        let (reason, message) = (SmolStr::new_static(reason), message.into());
+        Box::new(Self { code, reason, message, causes: Vec::new(), retry_after: None })
+    }
+
+    /// 400, for a parameter that cannot be decoded.
+    pub fn bad_request(message: impl Into<SmolStr>) -> Box<Self> {
+        Self::new(400, "BadRequest", message)
+    }
+
+    /// The usual status for a code, as a scenario's fault sends it.
+    pub fn typical(code: u16) -> Box<Self> {
+        let (reason, message) = match code {
+            401 => ("Unauthorized", "Unauthorized"),
+            403 => ("Forbidden", "configmaps is forbidden"),
+            404 => ("NotFound", "the server could not find the requested resource"),
+            410 => ("Expired", "too old resource version"),
+            429 => ("TooManyRequests", "storage is (re)initializing"),
+            503 => ("ServiceUnavailable", "the server is currently unable to handle the request"),
+            504 => ("Timeout", "Timeout: request did not complete in time"),
+            500.. => ("InternalError", "Internal error occurred"),
+            _ => ("BadRequest", "the server rejected the request"),
+        };
+        let mut status = Self::new(code, reason, SmolStr::new_static(message));
+        status.retry_after = (code == 429).then_some(1);
+        status
+    }
+
+    pub(super) fn version_expired(asked: Version, oldest: Version) -> Box<Self> {
+        Self::new(410, "Expired", format!("too old resource version: {asked} ({oldest})"))
+    }
+
+    pub(super) fn token_expired() -> Box<Self> {
+        let message =
+            "The provided continue parameter is too old to display a consistent list result.";
+        Self::new(410, "Expired", SmolStr::new_static(message))
+    }
+
+    pub(super) fn version_too_large(asked: Version, held: Version, cached: bool) -> Box<Self> {
+        let message = format!("Timeout: Too large resource version: {asked}, current: {held}");
+        let mut status = Self::new(504, "Timeout", message);
+        status.retry_after = cached.then_some(1);
+        status.causes.push(StatusCause {
+            reason: "ResourceVersionTooLarge".into(),
+            message: "Too large resource version".into(),
+            field: None,
+        });
+        status
+    }
+
+    pub(super) fn invalid_options(causes: Vec<StatusCause>) -> Box<Self> {
+        let texts: Vec<_> = causes
+            .iter()
+            .map(|cause| format!("{}: {}", cause.field.as_deref().unwrap_or(""), cause.message))
+            .collect();
+        let list =
+            if let [one] = &texts[..] { one.clone() } else { format!("[{}]", texts.join(", ")) };
+        let message = format!("ListOptions.meta.k8s.io \"\" is invalid: {list}");
+        let mut status = Self::new(422, "Invalid", message);
+        status.causes = causes;
+        status
+    }
+}

@@ -1,0 +1,132 @@
+//! Where a watch starts, and what it sends next.
+
+use std::vec;
+
+use super::{Server, Status, validate};
+use crate::{ChangeKind, Marker, Object, Quirk, Request, Scope, Version, VersionParam, WatchEvent};
+
+/// How a watch is turned down.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// As the response's HTTP status.
+    Http(Box<Status>),
+    /// As 200 OK, one `ERROR` event and a close.
+    InStream(Box<Status>),
+}
+
+/// An open watch: a cursor over the server's history.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    scope: Scope,
+    snapshot: Option<Version>,
+    initial: vec::IntoIter<Object>,
+    marker_due: bool,
+    bookmarks: bool,
+    position: Version,
+}
+
+impl Server {
+    /// Opens a watch on a replica whose cache has reached `replica`.
+    pub fn watch(&self, request: &Request, replica: Version) -> Result<Watch, Refusal> {
+        let streaming_lists = !self.has(Quirk::NoStreamingLists);
+        validate(request, streaming_lists).map_err(Refusal::Http)?;
+        let held = if self.reads_replica(request) { replica } else { self.version };
+        // A watch that names no real version starts with the whole state unless it opts out.
+        let whole_state =
+            request.initial_events.unwrap_or(!matches!(request.version, VersionParam::At(_)));
+        let position = match request.version {
+            VersionParam::At(asked) if whole_state && asked > held => {
+                let cached = !self.has(Quirk::NoWatchCache);
+                return Err(Refusal::InStream(Status::version_too_large(asked, held, cached)));
+            }
+            VersionParam::At(asked) if !whole_state && asked < self.compacted => {
+                let status = Status::version_expired(asked, self.compacted);
+                let as_http = self.has(Quirk::GoneAsStatus);
+                return Err(if as_http {
+                    Refusal::Http(status)
+                } else {
+                    Refusal::InStream(status)
+                });
+            }
+            VersionParam::At(asked) if !whole_state => asked,
+            _ => held,
+        };
+        let initial = match whole_state {
+            true => self.history.snapshot(&request.scope, position).cloned().collect(),
+            false => Vec::new(),
+        };
+        Ok(Watch {
+            scope: request.scope.clone(),
+            snapshot: whole_state.then_some(position),
+            initial: initial.into_iter(),
+            marker_due: whole_state && streaming_lists && request.bookmarks,
+            bookmarks: request.bookmarks,
+            position,
+        })
+    }
+}
+
+impl Watch {
+    /// The version of the state that the watch opens with, if it opens with one.
+    pub fn snapshot(&self) -> Option<Version> {
+        self.snapshot
+    }
+
+    /// Whether the end marker is still to come.
+    pub fn marker_due(&self) -> bool {
+        self.marker_due
+    }
+
+    /// Whether some of the opening state, or its end marker, is still to come.
+    pub fn is_opening(&self) -> bool {
+        self.marker_due || self.initial.len() > 0
+    }
+
+    /// Drops the end marker, as a broken server does.
+    pub fn withhold_marker(&mut self) {
+        self.marker_due = false;
+    }
+
+    /// The next event, unless the watch has caught up.
+    pub fn next(&mut self, server: &Server) -> Option<WatchEvent> {
+        if let Some(object) = self.initial.next() {
+            return Some(WatchEvent::Change { kind: ChangeKind::Added, object, initial: true });
+        }
+        if (!self.marker_due || server.has(Quirk::LateMarker))
+            && let Some(event) = self.next_change(server)
+        {
+            return Some(event);
+        }
+        std::mem::take(&mut self.marker_due)
+            .then_some(WatchEvent::Bookmark { version: self.position, marker: Marker::End })
+    }
+
+    /// An ordinary bookmark, if the client allows them and one would be true now.
+    pub fn bookmark(&self, server: &Server) -> Option<WatchEvent> {
+        let opening = self.initial.len() > 0 || (self.marker_due && !server.has(Quirk::LateMarker));
+        (self.bookmarks && !opening).then(|| WatchEvent::Bookmark {
+            version: self.progress(server),
+            marker: Marker::Absent,
+        })
+    }
+
+    /// The newest version up to which every change has been sent.
+    pub fn progress(&self, server: &Server) -> Version {
+        let history = server.history();
+        let mut unsent = history.after(self.position).iter();
+        match unsent.find(|change| history.seen_by(&self.scope, change).is_some()) {
+            Some(change) => change.object.version - 1,
+            None => self.position.max(server.version()),
+        }
+    }
+
+    fn next_change(&mut self, server: &Server) -> Option<WatchEvent> {
+        let history = server.history();
+        history.after(self.position).iter().find_map(|change| {
+            self.position = change.object.version;
+            let (kind, object) = history.seen_by(&self.scope, change)?;
+            let object = Object { version: self.position, ..object.clone() };
+            Some(WatchEvent::Change { kind, object, initial: self.marker_due })
+        })
+    }
+}

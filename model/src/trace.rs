@@ -1,0 +1,203 @@
+//! All that happened in a run, in order. Recording is separate from judging.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::{ClientConfig, History, Key, Millis, Reply, Request, RequestId, Scope, Seen, Version};
+
+/// The record of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    /// Who was judged.
+    pub subject: SubjectInfo,
+    /// How it was configured.
+    pub config: ClientConfig,
+    /// The collection that its cache must mirror: `config.scope()`.
+    pub scope: Scope,
+    /// The server's true history.
+    pub history: History,
+    /// The subject's requests, by [`RequestId`].
+    pub requests: Vec<Request>,
+    /// What happened.
+    pub entries: Vec<Entry>,
+}
+
+impl Trace {
+    /// The entries without their times, each with its index.
+    pub fn happenings(&self) -> impl DoubleEndedIterator<Item = (usize, &What)> {
+        self.entries.iter().map(|entry| &entry.what).enumerate()
+    }
+
+    /// The indices of the scenario's steps that did nothing.
+    pub fn skipped_steps(&self) -> impl Iterator<Item = usize> {
+        self.happenings().filter_map(|(_, what)| match what {
+            What::Skipped(step) => Some(*step),
+            _ => None,
+        })
+    }
+}
+
+/// What the rules need to know about a subject.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SubjectInfo {
+    /// Its name in findings.
+    pub name: SmolStr,
+    /// How it was told to load the state.
+    pub strategy: Strategy,
+    /// How much of it the trace shows.
+    pub view: View,
+}
+
+/// How a subject loads the whole state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// A list, then a watch.
+    ListWatch,
+    /// A watch with `sendInitialEvents`.
+    StreamingList,
+    /// As it sees fit.
+    Unknown,
+}
+
+/// How much of a subject a trace shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum View {
+    /// Its events, errors and cache, in step with the wire.
+    Inside,
+    /// What another process prints, some time after the wire.
+    Outside,
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Entry {
+    /// When.
+    pub at: Millis,
+    /// What.
+    pub what: What,
+}
+
+/// The kinds of entry.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum What {
+    /// The write with this index in the history was made.
+    Write(usize),
+    /// Writes to other resources took the store to this version.
+    Churn(Version),
+    /// Every version below this one expired.
+    Compact(Version),
+    /// The scenario's step with this index did not apply.
+    Skipped(usize),
+    /// Faults stop here.
+    Settle,
+    /// The subject sent a request.
+    Ask(RequestId),
+    /// The server began to send the whole state as of this version. The wire need not show it.
+    Snapshot(RequestId, Version),
+    /// The server broke the protocol, so from here on less is asked of the subject.
+    Breach(RequestId, Breach),
+    /// The server sent something.
+    Reply(RequestId, Reply),
+    /// The subject dropped a connection that the server had not ended.
+    HangUp(RequestId),
+    /// The subject showed something to its consumer.
+    Observed(Observation),
+    /// The cache changed in one stroke: each key now has this version, or is gone.
+    Cache(Vec<(Key, Option<Version>)>),
+    /// The settle phase is over.
+    End,
+}
+
+/// The ways in which a server of the `broken` profile breaks the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Breach {
+    /// This streaming list will get no end marker.
+    MissingMarker,
+    /// An end marker on a watch that is not waiting for one.
+    UnaskedMarker,
+    /// A bookmark annotated `"false"`.
+    FalseMarker,
+    /// A page or an event without a version.
+    MissingVersion,
+    /// An expired watch is closed without a 410.
+    SilentExpiry,
+}
+
+/// What a subject shows to its consumer, its cache aside.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Observation {
+    /// An item of its event stream.
+    Event(Event),
+    /// An error in its event stream.
+    Error {
+        /// The status code that a consumer can read from it.
+        status: Option<u16>,
+        /// Its text.
+        message: String,
+    },
+    /// Its cache became ready for readers.
+    Ready,
+    /// It stopped, or had to be stopped. The run ends here.
+    Stopped(Stop),
+}
+
+/// An item of a subject's event stream.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// A sync begins: kube's `Init`.
+    SyncStart,
+    /// An object of the sync: `InitApply`.
+    SyncObject(Seen),
+    /// The sync is whole: `InitDone`.
+    SyncEnd,
+    /// An object was added or changed.
+    Apply(Seen),
+    /// An object is gone.
+    Delete(Seen),
+}
+
+impl Event {
+    /// kube's name for it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::SyncStart => "Init",
+            Self::SyncObject(_) => "InitApply",
+            Self::SyncEnd => "InitDone",
+            Self::Apply(_) => "Apply",
+            Self::Delete(_) => "Delete",
+        }
+    }
+
+    /// The object that it carries.
+    pub fn object(&self) -> Option<&Seen> {
+        match self {
+            Self::SyncObject(seen) | Self::Apply(seen) | Self::Delete(seen) => Some(seen),
+            Self::SyncStart | Self::SyncEnd => None,
+        }
+    }
+}
+
+/// Why a run ended early.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    /// The subject's stream or process ended.
+    Finished,
+    /// It panicked or crashed.
+    Panicked {
+        /// A short, stable name for where, such as `watcher.rs:120`.
+        place: String,
+        /// What it said.
+        message: String,
+    },
+    /// It kept running without waiting for anything.
+    Spun,
+    /// It produced far more requests or events than the server gave it cause for.
+    Flooded,
+}
