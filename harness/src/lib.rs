@@ -1,1 +1,15 @@
-//! Puts real code in front of the model and records a trace.
+//! Puts real code in front of the watchcheck model and records a trace.
+//!
+//! A [`Subject`] is handed a [`Session`]: a `tower` HTTP service that the model answers, and a
+//! [`Recorder`] for what it makes of the answers. Only the `kube` module names kube's types, so the
+//! rest works beside any kube release.
+#![warn(missing_docs)]
+
+#[cfg(feature = "kube")]
+pub mod kube;
+mod local;
+mod subject;
+pub mod wire;
+
+pub use local::{ApiService, Hang, Recorder, ResponseBody, ResponseFuture, Watchdog};
+pub use subject::{Session, Subject};

@@ -1,0 +1,10 @@
+//! kube's default backoff. Its jitter comes from `fastrand`, which the driver seeds.
+
+use futures::{Stream, TryStream};
+use kube::runtime::WatchStreamExt;
+
+pub(super) fn with_default_backoff<S: TryStream>(
+    stream: S,
+) -> impl Stream<Item = Result<S::Ok, S::Error>> {
+    stream.default_backoff()
+}

@@ -1,0 +1,135 @@
+//! Takes turns with the subject: it runs until it is idle, then the server makes one move.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Builder;
+use tokio::time::{Instant, Sleep, sleep};
+use watchcheck_model::{Millis, Move, Run, Scenario, Stop, Timing};
+
+use super::link::{Link, State};
+use super::panics::{self, Blame};
+use super::{ApiService, Recorder};
+use crate::Session;
+use crate::subject::Start;
+
+/// Plays `run` to its end on a runtime of its own. `publish` is shown the link before it starts.
+pub(super) fn play(
+    start: &Start,
+    scenario: &Scenario,
+    run: Run,
+    publish: impl FnOnce(&Arc<Link>),
+) -> Option<Run> {
+    let cell: Arc<OnceLock<Arc<Link>>> = Arc::default();
+    let parked = cell.clone();
+    // An idle paused runtime jumps to its next timer. This hook runs just before, and is the only
+    // way to see that the subject is idle without letting time pass.
+    let runtime = (Builder::new_current_thread().enable_time().start_paused(true))
+        .on_thread_park(move || parked.get().map_or((), |link| on_idle(link)))
+        .build()
+        .expect("a runtime with no I/O needs nothing from the system");
+    fastrand::seed(scenario.client.jitter_seed.into());
+
+    let _blame = Blame::subject();
+    let link = runtime.block_on(async {
+        let state = State::new(run, Instant::now(), scenario.server.chunk_bytes);
+        let link = cell.get_or_init(|| Arc::new(Mutex::new(state)));
+        publish(link);
+        tokio::spawn(subject_task(start.clone(), link.clone(), scenario));
+        let mut alarm = pin!(sleep(Duration::ZERO));
+        let mut driver = Driver { alarm: alarm.as_mut(), armed: false, unread_since: None };
+        poll_fn(|cx| driver.poll(link, cx)).await;
+        link
+    });
+    drop(runtime);
+    let mut state = link.lock();
+    // The waker points back to the runtime's hook, which would keep the link alive for ever.
+    state.driver = None;
+    state.run.take()
+}
+
+fn on_idle(link: &Link) {
+    let mut state = link.lock();
+    state.count_wake();
+    if let Some(panic) = panics::take() {
+        state.stop(panic);
+    }
+    if state.turn_due {
+        state.give_turn();
+    }
+}
+
+fn subject_task(
+    start: Start,
+    link: Arc<Link>,
+    scenario: &Scenario,
+) -> impl Future<Output = ()> + use<> {
+    let session = Session {
+        service: ApiService(link.clone()),
+        config: scenario.client.clone(),
+        recorder: Recorder(link.clone()),
+    };
+    async move {
+        let mut subject = start(session);
+        poll_fn(|cx| {
+            link.lock().count_wake();
+            subject.as_mut().poll(cx)
+        })
+        .await;
+        link.lock().stop(panics::take().unwrap_or(Stop::Finished));
+    }
+}
+
+struct Driver<'a> {
+    alarm: Pin<&'a mut Sleep>,
+    armed: bool,
+    unread_since: Option<Millis>,
+}
+
+impl Driver<'_> {
+    fn poll(&mut self, link: &Link, cx: &mut Context<'_>) -> Poll<()> {
+        let _blame = Blame::ourselves();
+        let mut state = link.lock();
+        if state.driver.is_none() {
+            state.driver = Some(cx.waker().clone());
+        }
+        if std::mem::take(&mut state.turn_given) {
+            self.armed = false;
+            match self.choose(&mut state) {
+                Move::Done => return Poll::Ready(()),
+                Move::Send => {
+                    state.send_outgoing();
+                    state.turn_due = true;
+                }
+                Move::Wait(until) => {
+                    self.alarm.as_mut().reset(state.start + Duration::from_millis(until));
+                    self.armed = true;
+                }
+            }
+        }
+        if self.armed && self.alarm.as_mut().poll(cx).is_ready() {
+            // The subject's timers for this same instant run first.
+            (self.armed, state.turn_due) = (false, true);
+        }
+        Poll::Pending
+    }
+
+    fn choose(&mut self, state: &mut State) -> Move {
+        let now = state.now();
+        // A subject that is backing off leaves its stream unread. Waiting for it keeps "sent" and
+        // "taken in" the same thing in the trace.
+        if !state.is_over() && !state.is_listening() {
+            let until = *self.unread_since.get_or_insert(now) + Timing::VIRTUAL.patience;
+            if now < until {
+                return Move::Wait(until);
+            }
+        } else {
+            self.unread_since = None;
+        }
+        state.run.as_mut().map_or(Move::Done, |run| run.next(now))
+    }
+}

@@ -1,0 +1,86 @@
+//! From a path and a query to the model's request.
+
+use watchcheck_model::{Request, Status, VersionMatch, VersionParam};
+
+use super::token;
+
+/// Decodes a GET. What cannot be decoded is kept in [`Request::malformed`], for the model to refuse.
+/// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
+pub fn decode_request(path: &str, query: &str) -> Request {
+    let mut request = Request::default();
+    match collection(path) {
+        Some(namespace) => request.scope.namespace = namespace.map(Into::into),
+        None => request.malformed = Some(Status::typical(404)),
+    }
+    let mut seen = 0_u16;
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        let Some(index) = PARAMETERS.iter().position(|(known, _)| *known == name) else { continue };
+        if seen & 1 << index == 0
+            && let Err(problem) = PARAMETERS[index].1(&mut request, &value)
+        {
+            request.malformed.get_or_insert_with(|| Status::bad_request(problem));
+        }
+        seen |= 1 << index;
+    }
+    request
+}
+
+/// The namespace of a path that names the collection.
+fn collection(path: &str) -> Option<Option<&str>> {
+    let path = path.strip_suffix('/').unwrap_or(path);
+    match path.strip_prefix("/api/v1")?.strip_suffix("/configmaps")? {
+        "" => Some(None),
+        middle => middle.strip_prefix("/namespaces/").filter(|name| !name.contains('/')).map(Some),
+    }
+}
+
+type Setter = fn(&mut Request, &str) -> Result<(), String>;
+
+const PARAMETERS: [(&str, Setter); 10] = [
+    ("watch", |request, value| set(&mut request.watch, flag(value))),
+    ("resourceVersion", |request, value| set(&mut request.version, version(value)?)),
+    ("timeoutSeconds", |request, value| set(&mut request.timeout, positive(value)?)),
+    ("allowWatchBookmarks", |request, value| set(&mut request.bookmarks, flag(value))),
+    ("limit", |request, value| set(&mut request.limit, positive(value)?)),
+    ("labelSelector", |request, value| set(&mut request.scope.labels, value.parse()?)),
+    ("fieldSelector", |request, value| set(&mut request.scope.fields, value.parse()?)),
+    ("sendInitialEvents", |request, value| set(&mut request.initial_events, Some(flag(value)))),
+    ("resourceVersionMatch", |request, value| set(&mut request.version_match, matching(value))),
+    ("continue", |request, value| match value {
+        "" => Ok(()),
+        _ => set(&mut request.token, Some(token::decode(value).ok_or("invalid continue token")?)),
+    }),
+];
+
+fn set<T>(field: &mut T, value: T) -> Result<(), String> {
+    *field = value;
+    Ok(())
+}
+
+/// A real server takes anything but these two for true.
+fn flag(value: &str) -> bool {
+    value != "0" && !value.eq_ignore_ascii_case("false")
+}
+
+fn positive(value: &str) -> Result<Option<u64>, String> {
+    let number: i64 = value.parse().map_err(|_| format!("{value:?} is not a whole number"))?;
+    Ok(u64::try_from(number).ok().filter(|number| *number > 0))
+}
+
+fn version(value: &str) -> Result<VersionParam, String> {
+    match value.parse() {
+        Ok(0) => Ok(VersionParam::Any),
+        Ok(version) => Ok(VersionParam::At(version)),
+        Err(_) if value.is_empty() => Ok(VersionParam::Unset),
+        Err(_) => Err(format!("invalid resource version: {value:?}")),
+    }
+}
+
+fn matching(value: &str) -> Option<VersionMatch> {
+    match value {
+        "" => None,
+        "NotOlderThan" => Some(VersionMatch::NotOlderThan),
+        "Exact" => Some(VersionMatch::Exact),
+        other => Some(VersionMatch::Unknown(other.into())),
+    }
+}
