@@ -5,6 +5,8 @@
 //! rest works beside any kube release.
 #![warn(missing_docs)]
 
+#[cfg(feature = "net")]
+pub mod http;
 #[cfg(feature = "kube")]
 pub mod kube;
 mod local;

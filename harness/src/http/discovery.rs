@@ -1,0 +1,69 @@
+//! What clients read before they list or watch.
+
+use serde_json::{Value, json};
+
+/// The fixed document at `path`, if there is one.
+pub(super) fn document(path: &str) -> Option<Value> {
+    Some(match path.strip_suffix('/').unwrap_or(path) {
+        "/version" => version(),
+        "/api" => {
+            json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []})
+        }
+        "/apis" => json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": []}),
+        "/api/v1" => resources(),
+        other => namespace(other.strip_prefix("/api/v1/namespaces/")?)?,
+    })
+}
+
+/// The release that the model is held against. Typed clients need every field.
+fn version() -> Value {
+    json!({
+        "major": "1",
+        "minor": "34",
+        "gitVersion": "v1.34.0+watchcheck",
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "1970-01-01T00:00:00Z",
+        "goVersion": "",
+        "compiler": "",
+        "platform": "",
+    })
+}
+
+/// kopf waits for ever unless namespaces are listed too.
+fn resources() -> Value {
+    json!({
+        "kind": "APIResourceList",
+        "groupVersion": "v1",
+        "resources": [
+            {
+                "name": "configmaps",
+                "singularName": "configmap",
+                "shortNames": ["cm"],
+                "kind": "ConfigMap",
+                "namespaced": true,
+                "verbs": ["create", "delete", "get", "list", "patch", "update", "watch"],
+            },
+            {
+                "name": "namespaces",
+                "singularName": "namespace",
+                "shortNames": ["ns"],
+                "kind": "Namespace",
+                "namespaced": false,
+                "verbs": ["get"],
+            },
+        ],
+    })
+}
+
+/// Every namespace exists. When an object is missing, kubectl asks whether its namespace is too.
+fn namespace(name: &str) -> Option<Value> {
+    (!name.contains('/')).then(|| {
+        json!({
+            "kind": "Namespace",
+            "apiVersion": "v1",
+            "metadata": {"name": name},
+            "status": {"phase": "Active"},
+        })
+    })
+}

@@ -1,0 +1,187 @@
+//! The owner's end of the transport: decoded requests come out, and the model's replies go in.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::net::TcpListener;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::JoinHandle;
+use watchcheck_model::{Ending, Reply, Request, RequestId};
+
+use super::connection::{self, Parcel, Piece, Ticket};
+use super::negotiate;
+use super::route::Router;
+use crate::wire;
+
+/// Something that a client did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Incoming {
+    /// A list or a watch. The ids count from 0 in the order given, as those of a `Run` do.
+    Request(RequestId, Box<Request>),
+    /// The client dropped a connection on which the reply had not ended.
+    HungUp(RequestId),
+}
+
+/// What a connection tells the listener.
+pub(super) enum Notice {
+    Request(RequestId, Box<Request>, Outlet),
+    Dropped(RequestId),
+}
+
+/// The way to one request's connection.
+pub(super) struct Outlet {
+    pub(super) parcels: UnboundedSender<Parcel>,
+    pub(super) accepts_gzip: bool,
+}
+
+/// An HTTP/1.1 server that hands lists and watches of ConfigMaps to its owner, and answers
+/// discovery and everything else by itself. Dropping it closes every connection.
+pub struct Listener {
+    address: SocketAddr,
+    router: Arc<Router>,
+    notices: UnboundedReceiver<Notice>,
+    outlets: HashMap<RequestId, Outlet>,
+    ticket: Ticket,
+    acceptor: JoinHandle<()>,
+}
+
+impl Listener {
+    /// Listens on a free loopback port. Bodies are sent in HTTP chunks of at most `chunk_bytes`.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime that has I/O and time enabled.
+    pub fn bind(chunk_bytes: Option<u32>) -> io::Result<Self> {
+        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        socket.set_nonblocking(true)?;
+        let address = socket.local_addr()?;
+        let (sender, notices) = unbounded_channel();
+        let router = Arc::new(Router::new(sender, chunk_bytes));
+        let socket = TcpListener::from_std(socket)?;
+        let acceptor = tokio::spawn(connection::accept_all(socket, router.clone()));
+        let (outlets, ticket) = Default::default();
+        Ok(Self { address, router, notices, outlets, ticket, acceptor })
+    }
+
+    /// Such as `http://127.0.0.1:40123`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The text of a kubeconfig whose one context is this server.
+    pub fn kubeconfig(&self) -> String {
+        kubeconfig(&self.url())
+    }
+
+    /// How many HTTP requests of any kind have arrived, discovery included.
+    pub fn requests_seen(&self) -> u64 {
+        self.router.requests_seen.load(Ordering::Relaxed)
+    }
+
+    /// Waits for a client to do something. Nothing is lost if the future is dropped.
+    pub async fn next(&mut self) -> Incoming {
+        loop {
+            let notice = self.notices.recv().await.expect("our router holds a sender");
+            if let Some(incoming) = self.take_in(notice) {
+                return incoming;
+            }
+        }
+    }
+
+    /// Like [`next`](Self::next), but does not wait.
+    pub fn try_next(&mut self) -> Option<Incoming> {
+        loop {
+            let notice = self.notices.try_recv().ok()?;
+            if let Some(incoming) = self.take_in(notice) {
+                return Some(incoming);
+            }
+        }
+    }
+
+    /// Queues replies, and drops those for requests that have ended. Never waits.
+    pub fn send<'a>(&mut self, replies: impl IntoIterator<Item = (RequestId, &'a Reply)>) {
+        let mut bytes = Vec::new();
+        let mut replies = replies.into_iter().peekable();
+        while let Some((id, reply)) = replies.next() {
+            let Some(outlet) = self.outlets.get(&id) else { continue };
+            // If the peer has gone, its notice is on the way.
+            let post = |piece| drop(outlet.parcels.send((piece, self.ticket.clone())));
+            wire::write_body(reply, &mut bytes);
+            if let Some(mut head) = wire::response_head(reply) {
+                if outlet.accepts_gzip {
+                    negotiate::compress_if_large(&mut head, &mut bytes);
+                }
+                post(Piece::Head(head));
+            }
+            let ending = ending(reply);
+            // Lines sent together are cut up together, so a chunk can hold several.
+            if ending.is_some() || replies.peek().is_none_or(|(next, _)| *next != id) {
+                post(Piece::Data(std::mem::take(&mut bytes).into()));
+            }
+            if let Some(ending) = ending {
+                post(Piece::End(ending));
+                self.outlets.remove(&id);
+            }
+        }
+    }
+
+    /// Whether all that was sent has been written to a socket, or lost with its connection.
+    pub fn is_flushed(&self) -> bool {
+        Arc::strong_count(&self.ticket) == 1
+    }
+
+    fn take_in(&mut self, notice: Notice) -> Option<Incoming> {
+        match notice {
+            Notice::Request(id, request, outlet) => {
+                self.outlets.insert(id, outlet);
+                Some(Incoming::Request(id, request))
+            }
+            Notice::Dropped(id) => self.outlets.remove(&id).map(|_| Incoming::HungUp(id)),
+        }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.acceptor.abort();
+    }
+}
+
+fn ending(reply: &Reply) -> Option<Ending> {
+    match reply {
+        Reply::Page(_) | Reply::Failure(..) => Some(Ending::Close),
+        // Closing the port would let another process take it.
+        Reply::Refused => Some(Ending::Reset),
+        Reply::End(ending) => Some(*ending),
+        _ => None,
+    }
+}
+
+/// Nothing checks the token, but kopf wants one. The JavaScript client refuses `http://` unless it
+/// may skip TLS verification.
+fn kubeconfig(url: &str) -> String {
+    format!(
+        r#"apiVersion: v1
+kind: Config
+current-context: watchcheck
+clusters:
+  - name: watchcheck
+    cluster:
+      server: "{url}"
+      insecure-skip-tls-verify: true
+users:
+  - name: watchcheck
+    user:
+      token: unchecked
+contexts:
+  - name: watchcheck
+    context:
+      cluster: watchcheck
+      user: watchcheck
+      namespace: default
+"#
+    )
+}
