@@ -4,6 +4,8 @@
 //! module that fits the release.
 
 mod backoff;
+#[cfg(feature = "net")]
+pub(crate) mod connect;
 mod watcher;
 
 pub use watcher::{subjects, watcher_config};

@@ -10,6 +10,8 @@ pub mod http;
 #[cfg(feature = "kube")]
 pub mod kube;
 mod local;
+#[cfg(feature = "net")]
+pub mod probe;
 mod subject;
 pub mod wire;
 

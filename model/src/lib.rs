@@ -8,6 +8,7 @@
 mod describe;
 mod history;
 mod object;
+pub mod probe;
 mod profile;
 mod reference;
 mod reply;

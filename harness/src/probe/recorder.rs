@@ -1,0 +1,269 @@
+//! Sends lists and watches, and writes down what comes back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use http::Method;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use watchcheck_model::probe::{
+    Ending, Flaw, Frame, List, ListAnswer, Page, Patience, Query, Refusal, Transcript, Watch,
+};
+
+use super::Halt;
+use super::collection::Collection;
+use super::decode::{Decoder, LINE_BYTES_MAX, Line};
+use super::transport::{Failure, Transport, explain_refusal, next_chunk};
+use crate::kube::connect::{AnswerBody, SendError};
+
+/// A watch is left after this many events, which bounds memory and the load on a busy server.
+const FRAMES_MAX: usize = 2000;
+/// How long the plan waits for a watch's status line. The watch itself waits on.
+const OPENING: Duration = Duration::from_millis(250);
+
+pub(super) struct Recorder {
+    pub(super) transport: Transport,
+    pub(super) collection: Collection,
+    start: Instant,
+    transcript: Mutex<Transcript>,
+    readers: Mutex<JoinSet<()>>,
+    /// The first reason to stop that a watch met.
+    halt: Mutex<Option<Halt>>,
+    last_list_bytes: AtomicUsize,
+}
+
+impl Recorder {
+    pub(super) fn new(transport: Transport, collection: Collection, patience: Patience) -> Self {
+        Self {
+            transport,
+            collection,
+            start: Instant::now(),
+            transcript: Mutex::new(Transcript { patience, ..Transcript::default() }),
+            readers: Mutex::default(),
+            halt: Mutex::default(),
+            last_list_bytes: AtomicUsize::new(0),
+        }
+    }
+
+    pub(super) fn now(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    pub(super) fn decoder(&self) -> Decoder<'_> {
+        Decoder { run: &self.collection.run, redactor: self.transport.redactor() }
+    }
+
+    /// The transcript up to now.
+    pub(super) fn transcript(&self) -> MutexGuard<'_, Transcript> {
+        let mut transcript = self.transcript.lock();
+        transcript.now = self.now();
+        transcript
+    }
+
+    pub(super) fn last_list_bytes(&self) -> usize {
+        self.last_list_bytes.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn may_go_on(&self) -> Result<(), Halt> {
+        self.transport.may_go_on()?;
+        self.halt.lock().clone().map_or(Ok(()), Err)
+    }
+
+    /// Leaves every watch.
+    pub(super) fn finish(&self) -> Transcript {
+        self.readers.lock().abort_all();
+        let mut transcript = self.transcript().clone();
+        for watch in &mut transcript.watches {
+            watch.ended.get_or_insert((transcript.now, Ending::Left));
+        }
+        transcript
+    }
+
+    /// Lists, and tries once more after a stall or a broken connection. The inner error says why
+    /// there is no page.
+    pub(super) async fn list(&self, query: &Query) -> Result<Result<Page, String>, Halt> {
+        let url = self.collection.url(query, false);
+        let mut may_retry = true;
+        loop {
+            self.may_go_on()?;
+            let sent = self.now();
+            let fetch = self.transport.fetch(Method::GET, &url, None);
+            let fetched = self.transport.unless_halted(fetch).await?;
+            let retry =
+                matches!(fetched, Err(Failure::Stalled | Failure::Send(SendError::Broken(_))));
+            let (ended, answer) = (self.now(), self.list_answer(fetched)?);
+            let list = List { url: url.clone(), query: query.clone(), sent, ended, answer };
+            self.transcript().lists.push(list.clone());
+            if retry && std::mem::take(&mut may_retry) {
+                continue;
+            }
+            return match list.answer {
+                ListAnswer::Page(page) => Ok(Ok(page)),
+                ListAnswer::Refused(refusal) => {
+                    denied(&refusal).map_or_else(|| Ok(Err(explain_refusal(&refusal))), Err)
+                }
+                ListAnswer::Unread(reason) => Ok(Err(reason)),
+                ListAnswer::Flawed(flaw) => Err(gave_up(&flaw)),
+            };
+        }
+    }
+
+    fn list_answer(&self, fetched: Result<Vec<u8>, Failure>) -> Result<ListAnswer, Halt> {
+        let failure = match fetched {
+            Ok(bytes) => {
+                self.last_list_bytes.store(bytes.len(), Ordering::Relaxed);
+                return Ok(self
+                    .decoder()
+                    .page(&bytes)
+                    .map_or_else(ListAnswer::Flawed, ListAnswer::Page));
+            }
+            Err(failure) => failure,
+        };
+        let reason = self.transport.explain(&failure);
+        Ok(match failure {
+            Failure::Refused(refusal) => ListAnswer::Refused(refusal),
+            Failure::Stalled => ListAnswer::Flawed(Flaw::Stall),
+            Failure::Send(SendError::NotHttp) => ListAnswer::Flawed(not_http()),
+            Failure::Send(SendError::Broken(_)) | Failure::Unusable(_) => {
+                ListAnswer::Unread(reason)
+            }
+            Failure::Send(SendError::Unreachable(_)) if self.transcript().lists.is_empty() => {
+                return Err(Halt::Error(reason));
+            }
+            Failure::Send(SendError::Unreachable(_)) => return Err(Halt::CutOff(reason)),
+            Failure::TooLarge(bytes) => self
+                .decoder()
+                .oversized(&bytes)
+                .map_or(ListAnswer::Unread(reason), ListAnswer::Flawed),
+        })
+    }
+
+    /// Opens a watch, which is then read in the background until [`Self::finish`].
+    pub(super) async fn watch(self: &Arc<Self>, query: &Query) -> Result<(), Halt> {
+        self.may_go_on()?;
+        let url = self.collection.url(query, true);
+        let index = {
+            let mut transcript = self.transcript();
+            let (url, query, sent) = (url.clone(), query.clone(), transcript.now);
+            let watch = Watch {
+                url,
+                query,
+                sent,
+                answered: None,
+                frames: Vec::new(),
+                partial: false,
+                ended: None,
+            };
+            transcript.watches.push(watch);
+            transcript.watches.len() - 1
+        };
+        let (opened, opening) = oneshot::channel::<()>();
+        let recorder = Arc::clone(self);
+        self.readers.lock().spawn(async move {
+            let answer = recorder.transport.open(Method::GET, &url, None).await;
+            drop(opened);
+            let ending = match answer {
+                Ok(body) => recorder.read(index, body).await,
+                Err(failure) => recorder.unopened(failure),
+            };
+            if let Ending::Flawed(flaw) = &ending {
+                recorder.halt.lock().get_or_insert(gave_up(flaw));
+            }
+            recorder.transcript().watches[index].ended = Some((recorder.now(), ending));
+        });
+        let _ = timeout(OPENING, opening).await;
+        Ok(())
+    }
+
+    fn unopened(&self, failure: Failure) -> Ending {
+        let reason = self.transport.explain(&failure);
+        match failure {
+            Failure::Refused(refusal) => {
+                if let Some(halt) = denied(&refusal) {
+                    self.halt.lock().get_or_insert(halt);
+                }
+                Ending::Refused(refusal)
+            }
+            Failure::Send(SendError::NotHttp) => Ending::Flawed(not_http()),
+            Failure::Send(SendError::Unreachable(_)) => {
+                self.halt.lock().get_or_insert(Halt::CutOff(reason));
+                Ending::Left
+            }
+            _ => Ending::Broken(reason),
+        }
+    }
+
+    async fn read(&self, index: usize, mut body: AnswerBody) -> Ending {
+        let forbidden = {
+            let watch = &mut self.transcript().watches[index];
+            watch.answered = Some(self.now());
+            watch.query.is_forbidden(true)
+        };
+        let mut line = Vec::new();
+        let mut line_began = Instant::now();
+        loop {
+            let chunk = if line.trim_ascii().is_empty() {
+                let chunk = next_chunk(&mut body).await;
+                line_began = Instant::now();
+                chunk
+            } else {
+                let left = self.transport.timeout.saturating_sub(line_began.elapsed());
+                match timeout(left, next_chunk(&mut body)).await {
+                    Ok(chunk) if !left.is_zero() => chunk,
+                    _ => return Ending::Flawed(Flaw::Stall),
+                }
+            };
+            let chunk = match chunk {
+                Some(Ok(chunk)) => chunk,
+                Some(Err(cause)) => return Ending::Broken(cause),
+                None => return self.record(index, &line).unwrap_or(Ending::Closed),
+            };
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                if line.len() + piece.len() > LINE_BYTES_MAX {
+                    return Ending::Flawed(Flaw::Endless);
+                }
+                line.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    match self.record(index, &std::mem::take(&mut line)) {
+                        Some(ending) => return ending,
+                        None if forbidden => return Ending::Left,
+                        None => line_began = Instant::now(),
+                    }
+                }
+            }
+            self.transcript().watches[index].partial = !line.trim_ascii().is_empty();
+        }
+    }
+
+    /// Takes in one line, which may end the watch.
+    fn record(&self, index: usize, line: &[u8]) -> Option<Ending> {
+        if line.trim_ascii().is_empty() {
+            return None;
+        }
+        match self.decoder().line(line) {
+            Ok(Line::Event(kind, object)) => {
+                let frames = &mut self.transcript().watches[index].frames;
+                frames.push(Frame { at: self.now(), kind, object });
+                (frames.len() >= FRAMES_MAX).then_some(Ending::Left)
+            }
+            Ok(Line::Error(refusal)) => Some(Ending::Failed(refusal)),
+            Err(flaw) => Some(Ending::Flawed(flaw)),
+        }
+    }
+}
+
+fn denied(refusal: &Refusal) -> Option<Halt> {
+    matches!(refusal.code, 401 | 403).then(|| Halt::Error(explain_refusal(refusal)))
+}
+
+fn not_http() -> Flaw {
+    Flaw::Garbage("not HTTP".to_owned())
+}
+
+/// More requests would only repeat the flaw, each at the full cost in time or memory.
+fn gave_up(flaw: &Flaw) -> Halt {
+    Halt::CutOff(format!("stopped after the server sent {flaw}"))
+}

@@ -1,0 +1,110 @@
+//! Lines the events of a watch up with the probe's own writes.
+
+use std::time::Duration;
+
+use crate::probe::transcript::number;
+use crate::probe::{FrameKind, Item, Transcript, Watch, Write};
+
+/// The event that one write owes to one watch.
+pub(super) struct Owed<'a> {
+    pub(super) write: &'a Write,
+    pub(super) kind: FrameKind,
+    /// The object as written, or as it last was if the write deleted it.
+    pub(super) object: &'a Item,
+    /// Whether the write moved the object into or out of the watch's selector.
+    pub(super) crosses_selector: bool,
+    /// The index of the frame that delivered it.
+    pub(super) frame: Option<usize>,
+}
+
+/// The version after which a watch delivers changes, unless it starts with the state.
+pub(super) fn resumes_from(watch: &Watch) -> Option<&str> {
+    watch.query.fixed_version().filter(|_| !watch.query.starts_with_state())
+}
+
+/// The write that gave the version that a watch resumes from.
+pub(super) fn resumed_write(transcript: &Transcript, watch: &Watch) -> Option<usize> {
+    let version = resumes_from(watch)?;
+    let gave_it = |write: &Write| write.after.as_ref().is_some_and(|o| o.version == version);
+    transcript.writes.iter().rposition(gave_it)
+}
+
+/// A time by which the watch's starting point was certainly in the past.
+fn started_by(transcript: &Transcript, watch: &Watch) -> Option<Duration> {
+    // A status line is no proof: kube-apiserver sends it before it reads the state from etcd.
+    let first_frame = watch.frames.first().map(|frame| frame.at);
+    let Some(version) = resumes_from(watch) else { return first_frame };
+    let written = resumed_write(transcript, watch).map(|index| transcript.writes[index].ended);
+    // A server may use its newest object's version for lists, which a delete does not raise.
+    let listed = transcript.lists.iter().rev().find(|list| {
+        list.ended < watch.sent && list.page().is_some_and(|page| page.version == version)
+    });
+    written.or(listed.map(|list| list.ended)).or(first_frame)
+}
+
+/// The events that the probe's writes owe to a watch, in order.
+pub(super) fn owed<'a>(transcript: &'a Transcript, watch: &Watch) -> Vec<Owed<'a>> {
+    let Some(start) = started_by(transcript, watch) else { return Vec::new() };
+    let later = transcript.writes.iter().filter(|write| write.sent > start);
+    let mut owed: Vec<_> = later.filter_map(|write| event_of(write, watch)).collect();
+    for index in 0..owed.len() {
+        if owed[index].frame.is_none() && owed[index].kind == FrameKind::Deleted {
+            owed[index].frame = find_delete(&owed, index, watch);
+        }
+    }
+    owed
+}
+
+fn event_of<'a>(write: &'a Write, watch: &Watch) -> Option<Owed<'a>> {
+    let selected = |state: &Option<Item>| state.iter().any(|o| watch.query.selection.holds(o));
+    let kind = match (selected(&write.before), selected(&write.after)) {
+        (false, false) => return None,
+        (false, true) => FrameKind::Added,
+        (true, true) => FrameKind::Modified,
+        (true, false) => FrameKind::Deleted,
+    };
+    let frame = write.after.as_ref().and_then(|after| {
+        watch.frames.iter().position(|f| f.is_change() && f.object.state() == after.state())
+    });
+    Some(Owed {
+        write,
+        kind,
+        object: write.after.as_ref().or(write.before.as_ref())?,
+        crosses_selector: kind != FrameKind::Modified
+            && write.before.is_some()
+            && write.after.is_some(),
+        frame,
+    })
+}
+
+/// The answer to a delete need not tell its version, so its event is found by its place among
+/// the other events of the same object.
+fn find_delete(owed: &[Owed<'_>], index: usize, watch: &Watch) -> Option<usize> {
+    let key = owed[index].object.key();
+    let frame_of = |other: &Owed<'_>| other.frame.filter(|_| other.object.key() == key);
+    let from = owed[..index].iter().rev().find_map(frame_of).map_or(0, |frame| frame + 1);
+    let to = owed[index..].iter().find_map(frame_of).unwrap_or(watch.frames.len());
+    (from..to).find(|&frame| {
+        let frame = &watch.frames[frame];
+        frame.kind == FrameKind::Deleted && frame.object.key() == key
+    })
+}
+
+/// The objects that a watch from an old version has to catch up on: those listed before it was
+/// sent, at a later version.
+pub(super) fn backlog<'a>(transcript: &'a Transcript, watch: &'a Watch) -> Vec<&'a Item> {
+    let mut lists = transcript.latest_lists(&watch.query.selection);
+    let page = lists.rfind(|(list, _)| list.ended < watch.sent).map(|(_, page)| page);
+    let (Some(page), Some(from)) = (page, resumes_from(watch).and_then(number)) else {
+        return Vec::new();
+    };
+    let by_age = page.by_age().unwrap_or_default();
+    by_age.into_iter().filter(|item| number(&item.version) > Some(from)).collect()
+}
+
+/// Whether the probe's own writes show that this server's versions are rising numbers.
+pub(super) fn versions_count_up(transcript: &Transcript) -> bool {
+    let written = transcript.writes.iter().filter_map(|write| write.after.as_ref());
+    let numbers: Option<Vec<u128>> = written.map(|object| number(&object.version)).collect();
+    numbers.is_some_and(|numbers| numbers.len() >= 8 && numbers.is_sorted_by(|a, b| a < b))
+}
