@@ -168,7 +168,7 @@ fn options(request: &Request) -> String {
         scope.namespace.as_ref().map(|namespace| format!("namespace={namespace}")),
         (!scope.labels.is_empty()).then(|| format!("labels[{}]", scope.labels)),
         (!scope.fields.is_empty()).then(|| format!("fields[{}]", scope.fields)),
-        request.malformed.as_ref().map(|_| "(malformed)".into()),
+        request.is_malformed().then(|| "(malformed)".into()),
     ];
     options.into_iter().flatten().collect::<Vec<String>>().join(" ")
 }

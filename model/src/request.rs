@@ -31,9 +31,16 @@ pub struct Request {
     pub timeout: Option<u64>,
     /// The refusal for a path or parameter that could not be decoded into the fields above.
     pub malformed: Option<Box<Status>>,
+    /// The same, for a parameter that a server reads only after it has validated the options.
+    pub unusable: Option<Box<Status>>,
 }
 
 impl Request {
+    /// Whether some part of it could not be decoded.
+    pub fn is_malformed(&self) -> bool {
+        self.malformed.is_some() || self.unusable.is_some()
+    }
+
     /// Whether this asks for the first page of a list.
     pub fn is_first_page(&self) -> bool {
         !self.watch && self.token.is_none()

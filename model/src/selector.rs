@@ -190,6 +190,11 @@ impl FieldSelector {
         })
     }
 
+    /// The one namespace that it allows, if it requires one.
+    pub fn only_namespace(&self) -> Option<&str> {
+        self.0.iter().find(|test| !test.on_name && test.equal).map(|test| test.value.as_str())
+    }
+
     /// The one name that it allows, if it requires one.
     pub fn only_name(&self) -> Option<&str> {
         self.0.iter().find(|test| test.on_name && test.equal).map(|test| test.value.as_str())

@@ -1,10 +1,11 @@
 //! From a path and a query to the model's request.
 
-use watchcheck_model::{Request, Status, VersionMatch, VersionParam};
+use watchcheck_model::{NO_VERSION, Request, Status, Token, VersionMatch, VersionParam};
 
 use super::token;
 
-/// Decodes a GET. What cannot be decoded is kept in [`Request::malformed`], for the model to refuse.
+/// Decodes a GET. What cannot be decoded is kept in [`Request::malformed`] or
+/// [`Request::unusable`], for the model to refuse.
 /// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
 pub fn decode_request(path: &str, query: &str) -> Request {
     let mut request = Request::default();
@@ -12,17 +13,45 @@ pub fn decode_request(path: &str, query: &str) -> Request {
         Some(namespace) => request.scope.namespace = namespace.map(Into::into),
         None => request.malformed = Some(Status::typical(404)),
     }
-    let mut seen = 0_u16;
+    let (mut seen, mut problems) = (0_u16, Vec::new());
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
         let Some(index) = PARAMETERS.iter().position(|(known, _)| *known == name) else { continue };
         if seen & 1 << index == 0
             && let Err(problem) = PARAMETERS[index].1(&mut request, &value)
         {
-            request.malformed.get_or_insert_with(|| Status::bad_request(problem));
+            problems.push((name, value, problem));
         }
         seen |= 1 << index;
     }
+    for (name, value, problem) in problems {
+        refuse(&mut request, &name, &value, problem);
+    }
     request
+}
+
+/// Notes a parameter that could not be decoded. Validation still sees that it was given.
+fn refuse(request: &mut Request, name: &str, value: &str, problem: String) {
+    let mut status = Status::bad_request(problem);
+    match name {
+        "continue" => {
+            request.token = Some(Token { version: NO_VERSION, after: None });
+            if !request.watch {
+                request.unusable.get_or_insert(status);
+            }
+        }
+        "resourceVersion" => {
+            request.version = VersionParam::At(NO_VERSION);
+            if request.watch {
+                status = Status::new(500, "", status.message);
+            }
+            request.unusable.get_or_insert(status);
+        }
+        // The syntax is right, so the field is unknown. That is checked before the two above.
+        "fieldSelector" if value.split(',').all(|term| term.contains('=')) => {
+            request.unusable = Some(status);
+        }
+        _ => _ = request.malformed.get_or_insert(status),
+    }
 }
 
 /// The namespace of a path that names the collection.

@@ -77,7 +77,7 @@ fn judge_request(
     entry: usize,
     out: &mut Verdicts,
 ) {
-    if !request.watch || request.is_streaming_list() || request.malformed.is_some() {
+    if !request.watch || request.is_streaming_list() || request.is_malformed() {
         return;
     }
     let listed = served.load.is_some_and(|load| !trace.requests[load.request].watch);

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Server, Status, validate};
-use crate::{Page, Quirk, Request, Scope, Token, Version, VersionMatch, VersionParam};
+use crate::{Key, Page, Quirk, Request, Scope, Token, Version, VersionMatch, VersionParam};
 
 /// How many objects follow a token. Remembered so that paging through a list stays linear.
 #[derive(Clone, Debug)]
@@ -22,11 +22,11 @@ impl Server {
         let mut page = self.page(request, version, limit);
 
         // A token means that more keys follow, whether or not the selectors match them.
-        let scope = &request.scope;
-        let one_key = scope.namespace.is_some() && scope.fields.only_name().is_some();
-        if limit == Some(page.items.len() as u64) && !one_key {
+        if limit == Some(page.items.len() as u64) && !reads_one_key(request) {
             let after = page.items.last().map(|object| &object.key);
-            if self.history.objects(version, after).any(|object| scope.covers(&object.key)) {
+            let namespace = namespace_read(request);
+            let is_read = |key: &Key| namespace.is_none_or(|name| name == key.namespace());
+            if self.history.objects(version, after).any(|object| is_read(&object.key)) {
                 let token = Token { version, after: after.cloned() };
                 page.remaining = self.remaining(request, &token, page.items.len());
                 page.next = Some(token);
@@ -48,8 +48,10 @@ impl Server {
 
     /// Whether the answer to this request depends on how far the replica's cache has got.
     pub fn reads_replica(&self, request: &Request) -> bool {
+        // Without streaming lists, the cache takes a watch with no version for one at version 0.
+        let as_any = request.watch && self.has(Quirk::NoStreamingLists);
         !self.has(Quirk::NoWatchCache)
-            && request.version != VersionParam::Unset
+            && (request.version != VersionParam::Unset || as_any)
             && request.token.is_none()
             && request.resumes_from().is_none()
             && (request.watch || exact_version(request).is_none())
@@ -72,7 +74,7 @@ impl Server {
         } else if request.token.is_none() && exact_version(request).is_none() {
             Ok(held)
         } else if asked < self.compacted {
-            Err(Status::version_expired(asked, self.compacted))
+            Err(Status::list_expired())
         } else {
             Ok(asked)
         }
@@ -116,11 +118,26 @@ impl Server {
     }
 }
 
+/// The namespace whose keys the server reads. For a first page a field selector can name it.
+fn namespace_read(request: &Request) -> Option<&str> {
+    let selected = request.scope.fields.only_namespace().filter(|_| request.token.is_none());
+    request.scope.namespace.as_deref().or(selected)
+}
+
+/// Whether the server reads one key and not a range, so that a limit means nothing.
+fn reads_one_key(request: &Request) -> bool {
+    request.token.is_none()
+        && request.scope.fields.only_name().is_some()
+        && namespace_read(request).is_some()
+}
+
 /// The version that a first page must show exactly. A limit with no match means `Exact` too.
 fn exact_version(request: &Request) -> Option<Version> {
     match (request.version, &request.version_match) {
         (VersionParam::At(version), Some(VersionMatch::Exact)) => Some(version),
-        (VersionParam::At(version), None) if request.limit.is_some() => Some(version),
+        (VersionParam::At(version), None) if request.limit.is_some() && !reads_one_key(request) => {
+            Some(version)
+        }
         _ => None,
     }
 }

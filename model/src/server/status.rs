@@ -61,13 +61,26 @@ impl Status {
         status
     }
 
-    pub(super) fn version_expired(asked: Version, oldest: Version) -> Box<Self> {
-        Self::new(410, "Expired", format!("too old resource version: {asked} ({oldest})"))
+    pub(super) fn list_expired() -> Box<Self> {
+        Self::expired("The resourceVersion for the provided list is too old.")
     }
 
+    pub(super) fn watch_expired(asked: Version, oldest: Version, cached: bool) -> Box<Self> {
+        if cached {
+            Self::new(410, "Expired", format!("too old resource version: {asked} ({oldest})"))
+        } else {
+            Self::expired("The resourceVersion for the provided watch is too old.")
+        }
+    }
+
+    /// The real message goes on to offer a token for an inconsistent rest, which the model lacks.
     pub(super) fn token_expired() -> Box<Self> {
-        let message =
-            "The provided continue parameter is too old to display a consistent list result.";
+        Self::expired(
+            "The provided continue parameter is too old to display a consistent list result.",
+        )
+    }
+
+    fn expired(message: &'static str) -> Box<Self> {
         Self::new(410, "Expired", SmolStr::new_static(message))
     }
 

@@ -17,6 +17,9 @@ pub fn validate(request: &Request, streaming_lists: bool) -> Result<(), Box<Stat
     if !causes.is_empty() {
         return Err(Status::invalid_options(causes));
     }
+    if let Some(status) = &request.unusable {
+        return Err(status.clone());
+    }
     if !request.watch && request.token.is_some() && matches!(request.version, VersionParam::At(_)) {
         let message = "specifying resource version is not allowed when using continue";
         return Err(Status::bad_request(message));
@@ -68,6 +71,12 @@ fn watch_causes(request: &Request, streaming_lists: bool) -> Vec<StatusCause> {
         if *version_match != VersionMatch::NotOlderThan {
             causes.push(unsupported(version_match.as_str(), r#""NotOlderThan""#));
         }
+        causes.extend(match_with_token(request));
+    } else if streaming_lists
+        && request.initial_events.is_none()
+        && request.resumes_from().is_none()
+    {
+        // The server has made this a streaming list, and so has set the match itself.
         causes.extend(match_with_token(request));
     }
     causes

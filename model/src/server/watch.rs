@@ -34,13 +34,13 @@ impl Server {
         // A watch that names no real version starts with the whole state unless it opts out.
         let whole_state =
             request.initial_events.unwrap_or(!matches!(request.version, VersionParam::At(_)));
+        let cached = !self.has(Quirk::NoWatchCache);
         let position = match request.version {
             VersionParam::At(asked) if whole_state && asked > held => {
-                let cached = !self.has(Quirk::NoWatchCache);
                 return Err(Refusal::InStream(Status::version_too_large(asked, held, cached)));
             }
             VersionParam::At(asked) if !whole_state && asked < self.compacted => {
-                let status = Status::version_expired(asked, self.compacted);
+                let status = Status::watch_expired(asked, self.compacted, cached);
                 let as_http = self.has(Quirk::GoneAsStatus);
                 return Err(if as_http {
                     Refusal::Http(status)
