@@ -1,14 +1,20 @@
 //! `cargo xtask servers`: real kube-apiservers, and everything that is checked against them.
 
 mod cluster;
+mod confirm;
+mod fidelity;
 mod install;
 mod probe;
 mod process;
 
-use std::process::ExitCode;
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use serde_json::Value;
 
+use crate::workspace;
 use cluster::{Cluster, Flavor};
 pub(crate) use install::kubectl;
 
@@ -30,6 +36,10 @@ enum Part {
     },
     /// Run `watchcheck server` against each server, which must raise no alarm
     Probe(probe::Probe),
+    /// Play generated histories on the model and on each server, which must agree
+    Fidelity(fidelity::Fidelity),
+    /// Show kube's known findings with the real watcher against a real server
+    Confirm(confirm::Confirm),
 }
 
 impl Servers {
@@ -39,7 +49,13 @@ impl Servers {
             Some(Part::Install) => install::everything().map(|()| true)?,
             Some(Part::Up { server }) => keep_up(server).map(|()| true)?,
             Some(Part::Probe(probe)) => probe.run()?,
-            None => probe::Probe::default().run()?,
+            Some(Part::Fidelity(fidelity)) => fidelity.run()?,
+            Some(Part::Confirm(confirm)) => confirm.run()?,
+            None => {
+                probe::Probe::default().run()?
+                    & fidelity::Fidelity::parse_from(["fidelity"]).run()?
+                    & confirm::Confirm::parse_from(["confirm"]).run()?
+            }
         };
         Ok(ExitCode::from(u8::from(!passed)))
     }
@@ -53,4 +69,19 @@ fn keep_up(flavor: Flavor) -> Result<()> {
         cluster.ensure_running()?;
     }
     Ok(())
+}
+
+/// Runs a cargo build command, and returns the executable of the target called `name`.
+fn build_executable(arguments: &[&str], name: &str) -> Result<PathBuf> {
+    let mut build = workspace::cargo();
+    build.current_dir(workspace::root()).stderr(Stdio::inherit());
+    build.args(arguments).args(["--message-format", "json-render-diagnostics"]);
+    let output = build.output().context("cannot start cargo")?;
+    ensure!(output.status.success(), "cannot build `{name}`");
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["target"]["name"] == name)
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .with_context(|| format!("cargo built no `{name}`"))
 }

@@ -43,6 +43,10 @@ impl Flavor {
         }
     }
 
+    pub(super) fn minor(self) -> &'static str {
+        self.version().split('.').nth(1).unwrap_or_default()
+    }
+
     pub(super) fn cached(self) -> bool {
         matches!(self, Self::Newest | Self::Older)
     }

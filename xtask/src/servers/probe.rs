@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
@@ -165,14 +165,5 @@ impl Target<'_> {
 }
 
 fn build_watchcheck() -> Result<PathBuf> {
-    let mut build = workspace::cargo();
-    build.current_dir(workspace::root()).stderr(std::process::Stdio::inherit());
-    build.args(["build", "--bin", "watchcheck", "--message-format", "json-render-diagnostics"]);
-    let output = build.output().context("cannot start cargo")?;
-    ensure!(output.status.success(), "cannot build watchcheck");
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .context("cargo built no executable")
+    super::build_executable(&["build", "--bin", "watchcheck"], "watchcheck")
 }

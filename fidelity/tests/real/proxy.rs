@@ -1,0 +1,117 @@
+//! A load balancer on loopback that can misbehave. It makes up no answer: it only routes, holds
+//! back and cuts what real servers send.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures::future::pending;
+use http::Method;
+use http_body_util::BodyExt;
+use kube::{Client, Config};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::apiserver::Remote;
+
+/// What happens to an answer on its way back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    None,
+    /// Nothing arrives, and the connection stays open.
+    Stall,
+    /// The headers arrive, and the connection stays open.
+    StallAfterHeaders,
+    /// The headers arrive, and then the proper end of the body.
+    Close,
+    /// The headers arrive, and then the socket is closed.
+    Break,
+}
+
+/// A request that passed through.
+#[derive(Clone, Debug)]
+pub(crate) struct Passed {
+    pub(crate) at: Instant,
+    /// The real server's status code.
+    pub(crate) code: u16,
+}
+
+type Route = dyn Fn(&str) -> (Remote, Fault) + Send + Sync;
+
+pub(crate) struct Proxy {
+    /// A stock kube client that talks to this proxy.
+    pub(crate) client: Client,
+    log: Arc<Mutex<Vec<Passed>>>,
+}
+
+impl Proxy {
+    /// `route` picks the server and the fault for each URI.
+    pub(crate) async fn start(
+        route: impl Fn(&str) -> (Remote, Fault) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let client =
+            Client::try_from(Config::new(format!("http://{}", listener.local_addr()?).parse()?))?;
+        let proxy = Self { client, log: Arc::default() };
+        let (route, log): (Arc<Route>, _) = (Arc::new(route), Arc::clone(&proxy.log));
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                let (route, log) = (Arc::clone(&route), Arc::clone(&log));
+                tokio::spawn(async move { forward(stream, &*route, &log).await });
+            }
+        });
+        Ok(proxy)
+    }
+
+    pub(crate) fn requests(&self) -> Vec<Passed> {
+        self.log.lock().clone()
+    }
+}
+
+/// The time between each request and the next.
+pub(crate) fn gaps(requests: &[Passed]) -> Vec<Duration> {
+    requests.windows(2).map(|pair| pair[1].at - pair[0].at).collect()
+}
+
+/// Serves one GET. The HTTP is written by hand, since a library would not cut it short.
+async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> Result<()> {
+    stream.set_nodelay(true)?;
+    let (mut stream, mut head) = (BufReader::new(stream), String::new());
+    while stream.read_line(&mut head).await? > "\r\n".len() {}
+    let (uri, at) = (head.split(' ').nth(1).unwrap_or_default(), Instant::now());
+    let (server, fault) = route(uri);
+    let response = server.send(Method::GET, uri, &Value::Null).await?;
+    let status = response.status();
+    log.lock().push(Passed { at, code: status.as_u16() });
+    if fault == Fault::Stall {
+        return pending().await;
+    }
+
+    let mut head =
+        format!("HTTP/1.1 {status}\r\nconnection: close\r\ntransfer-encoding: chunked\r\n");
+    for name in ["content-type", "retry-after"] {
+        if let Some(value) = response.headers().get(name) {
+            head += &format!("{name}: {}\r\n", value.to_str()?);
+        }
+    }
+    stream.write_all(format!("{head}\r\n").as_bytes()).await?;
+    match fault {
+        Fault::Stall | Fault::StallAfterHeaders => return pending().await,
+        Fault::Break => return Ok(()),
+        Fault::Close => {}
+        Fault::None => {
+            let mut body = response.into_body();
+            while let Some(frame) = body.frame().await {
+                let data = frame?.into_data().unwrap_or_default();
+                if !data.is_empty() {
+                    let size = format!("{:x}\r\n", data.len());
+                    stream.write_all(&[size.as_bytes(), &data, b"\r\n"].concat()).await?;
+                }
+            }
+        }
+    }
+    Ok(stream.write_all(b"0\r\n\r\n").await?)
+}

@@ -1,0 +1,74 @@
+//! Replays answers that real kube-apiservers gave. `cargo xtask servers fidelity --record` renews them.
+
+use std::fs;
+use std::path::Path;
+
+use watchcheck_fidelity::{Coverage, Entry, Flavor, Recording, compare};
+
+const SERVERS: [&str; 4] = ["1.34", "1.34-nocache", "1.30", "1.30-nocache"];
+
+fn recordings(server: &str) -> Vec<Recording> {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("recordings/{server}.jsonl"));
+    Recording::parse_all(&fs::read_to_string(file).unwrap()).unwrap()
+}
+
+#[test]
+fn model_gives_every_recorded_answer() {
+    let mut coverage = Coverage::default();
+    for server in SERVERS {
+        for recording in recordings(server) {
+            match compare(&recording) {
+                Ok(latitude) => coverage.add(&recording, &latitude),
+                Err(disagreement) => panic!("on {server}:\n{recording}{disagreement}"),
+            }
+        }
+    }
+    let missing = coverage.missing(Flavor { cached: false, minor: 34 });
+    assert_eq!(missing, [""; 0], "the recordings lack these");
+}
+
+/// Spoils an answer, or returns false if it does not apply.
+type Alteration = fn(&mut Vec<String>) -> bool;
+
+/// How many spoilt answers the comparison caught, and how many there were.
+fn caught(server: &str, alter: Alteration) -> (usize, usize) {
+    let (mut caught, mut altered) = (0, 0);
+    for recording in recordings(server) {
+        for index in 0..recording.entries.len() {
+            let mut copy = recording.clone();
+            if let Entry::List { answer, .. } | Entry::Watch { answer, .. } =
+                &mut copy.entries[index]
+                && alter(answer)
+            {
+                altered += 1;
+                caught += usize::from(compare(&copy).is_err_and(|found| found.entry == index));
+            }
+        }
+    }
+    (caught, altered)
+}
+
+#[test]
+fn latitude_does_not_excuse_a_wrong_answer() {
+    let alterations: [(&str, Alteration); 4] = [
+        ("the last line is lost", |lines| lines.pop().is_some()),
+        ("the first line comes twice", |lines| {
+            lines.insert(0, lines[0].clone());
+            true
+        }),
+        ("the last two lines are swapped", |lines| {
+            let count = lines.len();
+            (count > 1).then(|| lines.swap(count - 1, count - 2)).is_some()
+        }),
+        ("the end marker is lost", |lines| {
+            let marker = lines.iter().position(|line| line.starts_with("MARKER"));
+            marker.map(|at| lines.remove(at)).is_some()
+        }),
+    ];
+    for server in &SERVERS[..2] {
+        for (name, alter) in alterations {
+            let (caught, altered) = caught(server, alter);
+            assert!(altered > 0 && caught == altered, "{server}, {name}: {caught} of {altered}");
+        }
+    }
+}
