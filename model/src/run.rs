@@ -2,6 +2,7 @@
 
 mod answer;
 mod faults;
+mod open;
 mod script;
 mod world;
 
@@ -11,6 +12,7 @@ use crate::{
     ClientConfig, Entry, Key, Millis, Observation, Reply, Request, RequestId, Scenario, Scope,
     Seen, Server, Step, Stop, SubjectInfo, Token, Trace, Version, Watch, What,
 };
+pub use open::OpenRun;
 use script::Task;
 
 /// More unanswered requests than this are a flood.

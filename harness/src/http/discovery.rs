@@ -11,6 +11,8 @@ pub(super) fn document(path: &str) -> Option<Value> {
         }
         "/apis" => json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": []}),
         "/api/v1" => resources(),
+        "/openapi/v3" => json!({"paths": {"api/v1": {"serverRelativeURL": "/openapi/v3/api/v1"}}}),
+        "/openapi/v3/api/v1" => open_api(),
         other => namespace(other.strip_prefix("/api/v1/namespaces/")?)?,
     })
 }
@@ -53,6 +55,25 @@ fn resources() -> Value {
                 "verbs": ["get"],
             },
         ],
+    })
+}
+
+/// Just what kubectl looks for: that the server validates fields, and which patch to send.
+fn open_api() -> Value {
+    let kind = json!({"group": "", "version": "v1", "kind": "ConfigMap"});
+    json!({
+        "openapi": "3.0.0",
+        "info": {"title": "watchcheck", "version": "v1"},
+        "paths": {"/api/v1/namespaces/{namespace}/configmaps/{name}": {"patch": {
+            "x-kubernetes-group-version-kind": kind,
+            "parameters": [{"name": "fieldValidation", "in": "query", "schema": {"type": "string"}}],
+            "requestBody": {"content": {"application/merge-patch+json": {}}},
+            "responses": {"200": {"description": "OK"}},
+        }}},
+        "components": {"schemas": {"io.k8s.api.core.v1.ConfigMap": {
+            "type": "object",
+            "x-kubernetes-group-version-kind": [kind],
+        }}},
     })
 }
 

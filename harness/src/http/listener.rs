@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -13,8 +13,9 @@ use watchcheck_model::{Ending, Reply, Request, RequestId};
 
 use super::connection::{self, Parcel, Piece, Ticket};
 use super::negotiate;
+use super::objects::Call;
 use super::route::Router;
-use crate::wire;
+use crate::wire::{self, contents::Contents};
 
 /// Something that a client did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,11 +56,19 @@ impl Listener {
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn bind(chunk_bytes: Option<u32>) -> io::Result<Self> {
-        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        Self::new(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, chunk_bytes, None)
+    }
+
+    /// Gets and writes of single objects go to `calls`, or are refused.
+    pub(super) fn new(
+        socket: std::net::TcpListener,
+        chunk_bytes: Option<u32>,
+        calls: Option<UnboundedSender<Call>>,
+    ) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         let address = socket.local_addr()?;
         let (sender, notices) = unbounded_channel();
-        let router = Arc::new(Router::new(sender, chunk_bytes));
+        let router = Arc::new(Router::new(sender, calls, chunk_bytes));
         let socket = TcpListener::from_std(socket)?;
         let acceptor = tokio::spawn(connection::accept_all(socket, router.clone()));
         let (outlets, ticket) = Default::default();
@@ -68,7 +77,7 @@ impl Listener {
 
     /// Such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        url(self.address)
     }
 
     /// The text of a kubeconfig whose one context is this server.
@@ -103,13 +112,21 @@ impl Listener {
 
     /// Queues replies, and drops those for requests that have ended. Never waits.
     pub fn send<'a>(&mut self, replies: impl IntoIterator<Item = (RequestId, &'a Reply)>) {
+        self.send_with(replies, None);
+    }
+
+    pub(super) fn send_with<'a>(
+        &mut self,
+        replies: impl IntoIterator<Item = (RequestId, &'a Reply)>,
+        contents: Option<&Contents>,
+    ) {
         let mut bytes = Vec::new();
         let mut replies = replies.into_iter().peekable();
         while let Some((id, reply)) = replies.next() {
             let Some(outlet) = self.outlets.get(&id) else { continue };
             // If the peer has gone, its notice is on the way.
             let post = |piece| drop(outlet.parcels.send((piece, self.ticket.clone())));
-            wire::write_body(reply, &mut bytes);
+            wire::write_body_with(reply, contents, &mut bytes);
             if let Some(mut head) = wire::response_head(reply) {
                 if outlet.accepts_gzip {
                     negotiate::compress_if_large(&mut head, &mut bytes);
@@ -160,6 +177,16 @@ fn ending(reply: &Reply) -> Option<Ending> {
     }
 }
 
+/// "Every interface" is no address to connect to, so it becomes loopback.
+fn url(mut address: SocketAddr) -> String {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    format!("http://{address}")
+}
+
 /// Nothing checks the token, but kopf wants one. The JavaScript client refuses `http://` unless it
 /// may skip TLS verification.
 fn kubeconfig(url: &str) -> String {
@@ -184,4 +211,15 @@ contexts:
       namespace: default
 "#
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_url_names_an_address_that_a_client_can_reach() {
+        let url = |address: &str| super::url(address.parse().unwrap());
+        assert_eq!(url("0.0.0.0:80"), "http://127.0.0.1:80");
+        assert_eq!(url("[::]:80"), "http://[::1]:80");
+        assert_eq!(url("127.0.0.2:80"), "http://127.0.0.2:80");
+    }
 }

@@ -6,16 +6,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use http::header::UPGRADE;
-use http::{Method, Request, Response};
+use http::{Method, Request, Response, StatusCode};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
 use watchcheck_model::{BodyFormat, Reply, RequestId, Status};
 
 use super::connection::{Progress, Streamed};
 use super::listener::{Notice, Outlet};
+use super::objects::{self, Call};
 use super::{discovery, negotiate};
 use crate::wire;
 
@@ -25,14 +26,19 @@ type Body = Either<Full<Bytes>, Streamed>;
 pub(super) struct Router {
     pub(super) requests_seen: AtomicU64,
     notices: UnboundedSender<Notice>,
+    calls: Option<UnboundedSender<Call>>,
     next_id: Mutex<RequestId>,
     chunk_bytes: usize,
 }
 
 impl Router {
-    pub(super) fn new(notices: UnboundedSender<Notice>, chunk_bytes: Option<u32>) -> Self {
+    pub(super) fn new(
+        notices: UnboundedSender<Notice>,
+        calls: Option<UnboundedSender<Call>>,
+        chunk_bytes: Option<u32>,
+    ) -> Self {
         let chunk_bytes = chunk_bytes.map_or(usize::MAX, |bytes| bytes.max(1) as usize);
-        Self { requests_seen: 0.into(), notices, next_id: 0.into(), chunk_bytes }
+        Self { requests_seen: 0.into(), notices, calls, next_id: 0.into(), chunk_bytes }
     }
 
     pub(super) async fn respond(
@@ -53,14 +59,34 @@ impl Router {
                 let message = "only the following media types are accepted: application/json";
                 Err(Status::new(406, "NotAcceptable", message))
             }
-            (Some(document), _) if get => Ok(json(&document)),
+            (Some(document), _) if get => {
+                Ok(success(StatusCode::OK, format!("{document}\n").into()))
+            }
             (_, Some(Target { name: None, .. })) if get => {
                 let mut body = self.hand_over(&request, progress);
                 return Ok(body.head().await?.map(|()| Either::Right(body)));
             }
-            _ => Err(method_not_allowed()),
+            (_, Some(Target { namespace: Some(namespace), name })) => {
+                self.call(namespace, name, request).await
+            }
+            _ => Err(objects::method_not_allowed()),
         };
         Ok(answer.unwrap_or_else(failure).map(|bytes| Either::Left(Full::from(bytes))))
+    }
+
+    async fn call(
+        &self,
+        namespace: String,
+        name: Option<String>,
+        request: Request<Incoming>,
+    ) -> Result<Response<Vec<u8>>, Box<Status>> {
+        let calls = self.calls.as_ref().ok_or_else(objects::method_not_allowed)?;
+        let operation = objects::read(namespace, name, request).await?;
+        let (sender, answer) = oneshot::channel();
+        // If the server is stopping, the sender is dropped and so no answer comes.
+        let _ = calls.send((operation, sender));
+        let (code, body) = answer.await.map_err(|_| Status::typical(503))??;
+        Ok(success(code, body))
     }
 
     fn hand_over(&self, request: &Request<Incoming>, progress: Arc<Mutex<Progress>>) -> Streamed {
@@ -81,18 +107,21 @@ impl Router {
 }
 
 /// The ConfigMaps that a path names.
-struct Target<'a> {
-    name: Option<&'a str>,
+struct Target {
+    namespace: Option<String>,
+    name: Option<String>,
 }
 
-impl<'a> Target<'a> {
-    fn of(path: &'a str) -> Option<Self> {
+impl Target {
+    fn of(path: &str) -> Option<Self> {
         let path = path.strip_suffix('/').unwrap_or(path).strip_prefix("/api/v1/")?;
-        match path.splitn(5, '/').collect::<Vec<_>>()[..] {
-            ["configmaps"] | ["namespaces", _, "configmaps"] => Some(Self { name: None }),
-            ["namespaces", _, "configmaps", name] => Some(Self { name: Some(name) }),
-            _ => None,
-        }
+        let (namespace, name) = match path.splitn(5, '/').collect::<Vec<_>>()[..] {
+            ["configmaps"] => (None, None),
+            ["namespaces", namespace, "configmaps"] => (Some(namespace), None),
+            ["namespaces", namespace, "configmaps", name] => (Some(namespace), Some(name)),
+            _ => return None,
+        };
+        Some(Self { namespace: namespace.map(Into::into), name: name.map(Into::into) })
     }
 }
 
@@ -102,14 +131,10 @@ fn wants_websocket(request: &Request<Incoming>) -> bool {
     upgrade.is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-fn method_not_allowed() -> Box<Status> {
-    let message = "the server does not allow this method on the requested resource";
-    Status::new(405, "MethodNotAllowed", message)
-}
-
-fn json(document: &Value) -> Response<Vec<u8>> {
-    let head = wire::response_head(&Reply::Headers).expect("headers begin a response");
-    head.map(|()| format!("{document}\n").into_bytes())
+fn success(code: StatusCode, body: Vec<u8>) -> Response<Vec<u8>> {
+    let mut head = wire::response_head(&Reply::Headers).expect("headers begin a response");
+    *head.status_mut() = code;
+    head.map(|()| body)
 }
 
 fn failure(status: Box<Status>) -> Response<Vec<u8>> {

@@ -7,9 +7,10 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Response, StatusCode};
 use serde::Serialize;
 use watchcheck_model::{
-    BodyFormat, Marker, NO_VERSION, Object, Page, Reply, Status, Version, WatchEvent,
+    BodyFormat, ChangeKind, Marker, NO_VERSION, Object, Page, Reply, Status, Version, WatchEvent,
 };
 
+use super::contents::{Content, Contents};
 use super::token;
 
 const TYPE: &str = r#""kind":"ConfigMap","apiVersion":"v1","#;
@@ -38,14 +39,19 @@ pub fn response_head(reply: &Reply) -> Option<Response<()>> {
 
 /// Appends the body bytes of a reply, if it has any.
 pub fn write_body(reply: &Reply, out: &mut Vec<u8>) {
+    write_body_with(reply, None, out);
+}
+
+/// The same, for a store in which clients have written `contents`.
+pub(crate) fn write_body_with(reply: &Reply, contents: Option<&Contents>, out: &mut Vec<u8>) {
     let start = out.len();
     match reply {
-        Reply::Page(page) => write_page(page, out),
-        Reply::Event(event) => write_event(event, out),
+        Reply::Page(page) => write_page(page, contents, out),
+        Reply::Event(event) => write_event(event, contents, out),
         Reply::Failure(status, BodyFormat::Plain) => put(out, &status.message),
         Reply::Failure(status, format) => write_status(status, *format, out),
         Reply::Fragment(whole, bytes) => {
-            write_body(whole, out);
+            write_body_with(whole, contents, out);
             // Without its newline and last brace, it can never be taken for whole.
             let longest = (out.len() - start).saturating_sub(2);
             return out.truncate(start + longest.min(*bytes as usize));
@@ -55,7 +61,22 @@ pub fn write_body(reply: &Reply, out: &mut Vec<u8>) {
     out.push(b'\n');
 }
 
-fn write_page(page: &Page, out: &mut Vec<u8>) {
+/// Appends one object, as the answer to a get or a write.
+#[cfg(feature = "net")]
+pub(crate) fn write_lone_object(object: &Object, content: Option<&Content>, out: &mut Vec<u8>) {
+    write_object(object, content, TYPE, out);
+    out.push(b'\n');
+}
+
+/// The UID of the object that this version created.
+#[cfg(feature = "net")]
+pub(crate) fn uid(created: Version) -> String {
+    let mut bytes = Vec::new();
+    write_uid(created, &mut bytes);
+    bytes.into_iter().map(char::from).collect()
+}
+
+fn write_page(page: &Page, contents: Option<&Contents>, out: &mut Vec<u8>) {
     put(out, r#"{"kind":"ConfigMapList","apiVersion":"v1","metadata":{"#);
     write_version(page.version, out);
     match &page.next {
@@ -74,14 +95,14 @@ fn write_page(page: &Page, out: &mut Vec<u8>) {
     put(out, r#","items":["#);
     for object in &page.items {
         // The items of a built-in list carry no kind.
-        write_object(object, "", out);
+        write_object(object, contents.and_then(|all| all.of(object)), "", out);
         out.push(b',');
     }
     close(b']', out);
     out.push(b'}');
 }
 
-fn write_event(event: &WatchEvent, out: &mut Vec<u8>) {
+fn write_event(event: &WatchEvent, contents: Option<&Contents>, out: &mut Vec<u8>) {
     out.push(b'{');
     let kind = match event {
         WatchEvent::Change { kind, .. } => kind.as_str(),
@@ -91,7 +112,13 @@ fn write_event(event: &WatchEvent, out: &mut Vec<u8>) {
     write_field("type", kind, out);
     put(out, r#""object":"#);
     match event {
-        WatchEvent::Change { object, .. } => write_object(object, TYPE, out),
+        WatchEvent::Change { kind, object, .. } => {
+            let content = contents.and_then(|all| match kind {
+                ChangeKind::Deleted => all.before(object),
+                _ => all.of(object),
+            });
+            write_object(object, content, TYPE, out);
+        }
         WatchEvent::Bookmark { version, marker } => write_bookmark(*version, *marker, out),
         WatchEvent::Error(status) => write_status(status, BodyFormat::Json, out),
     }
@@ -110,21 +137,32 @@ fn write_bookmark(version: Version, marker: Marker, out: &mut Vec<u8>) {
     out.push(b'}');
 }
 
-fn write_object(object: &Object, type_fields: &str, out: &mut Vec<u8>) {
+fn write_object(object: &Object, content: Option<&Content>, type_fields: &str, out: &mut Vec<u8>) {
     open_metadata(type_fields, out);
     write_field("name", object.key.name(), out);
     write_field("namespace", object.key.namespace(), out);
+    put(out, r#""uid":""#);
     write_uid(object.created, out);
+    put(out, "\",");
     write_version(object.version, out);
     write_field("creationTimestamp", "2024-06-19T12:00:00Z", out);
     if !object.labels.is_empty() {
         put(out, r#""labels":{"#);
         object.labels.iter().for_each(|(name, value)| write_field(name, value, out));
         close(b'}', out);
+        out.push(b',');
+    }
+    if let Some(content) = content {
+        put(out, &content.in_metadata);
     }
     close(b'}', out);
     if object.undecodable {
         return put(out, r#","data":7}"#);
+    }
+    if let Some(content) = content {
+        out.push(b',');
+        put(out, &content.after_metadata);
+        return close(b'}', out);
     }
     // Characters of several bytes and an escaped newline give a careless line splitter trouble.
     put(out, r#","data":{"note":"é→\n"}}"#);
@@ -138,11 +176,10 @@ fn open_metadata(type_fields: &str, out: &mut Vec<u8>) {
 
 fn write_uid(created: Version, out: &mut Vec<u8>) {
     let digit = |place: u64| b"0123456789abcdef"[(created >> (4 * place) & 15) as usize];
-    put(out, r#""uid":"00000000-0000-4000-"#);
+    put(out, "00000000-0000-4000-");
     out.extend((12..16).rev().map(digit));
     out.push(b'-');
     out.extend((0..12).rev().map(digit));
-    put(out, "\",");
 }
 
 fn write_version(version: Version, out: &mut Vec<u8>) {

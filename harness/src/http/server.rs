@@ -1,0 +1,191 @@
+//! The model as an API server of its own, in real time.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
+use watchcheck_model::{Line, Millis, Move, OpenRun, Scenario};
+
+use super::objects::{Call, Store};
+use super::seeded::{Saboteur, ServerFault};
+use super::{Incoming, Listener};
+
+/// How often a real watch cache sends bookmarks.
+const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
+
+type OnLine = Box<dyn FnMut(Line) + Send>;
+
+/// An API server for ConfigMaps that plays a scenario's steps, and then serves honestly.
+///
+/// ```
+/// use watchcheck_harness::http::ModelServer;
+/// use watchcheck_model::Scenario;
+///
+/// let server = ModelServer::new(&Scenario::default()).start()?;
+/// assert!(server.url().starts_with("http://127.0.0.1:"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[must_use = "nothing is served until `start` is called"]
+pub struct ModelServer {
+    scenario: Scenario,
+    address: SocketAddr,
+    bookmark_period: Duration,
+    fault: Option<ServerFault>,
+    on_line: OnLine,
+}
+
+impl ModelServer {
+    /// A server for a free loopback port. The scenario's `client` part plays no role.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            bookmark_period: BOOKMARK_PERIOD,
+            fault: None,
+            on_line: Box::new(drop),
+        }
+    }
+
+    /// Listens here instead. There is no authentication: whoever can connect can write.
+    pub fn address(self, address: SocketAddr) -> Self {
+        Self { address, ..self }
+    }
+
+    /// Sends bookmarks this often, instead of once a minute.
+    pub fn bookmark_period(self, bookmark_period: Duration) -> Self {
+        Self { bookmark_period, ..self }
+    }
+
+    /// Breaks the protocol in this way throughout. The trace still shows the honest replies.
+    pub fn seed_fault(self, fault: ServerFault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
+    /// Calls this with each line of the trace as it happens. The server waits for it to return.
+    pub fn on_line(self, on_line: impl FnMut(Line) + Send + 'static) -> Self {
+        Self { on_line: Box::new(on_line), ..self }
+    }
+
+    /// Starts to serve, on a thread of its own.
+    pub fn start(self) -> io::Result<RunningServer> {
+        let socket = TcpListener::bind(self.address)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (call_sender, calls) = unbounded_channel();
+        let listener = {
+            let _context = runtime.enter();
+            Listener::new(socket, self.scenario.server.chunk_bytes, Some(call_sender))?
+        };
+        let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
+        let service = Service {
+            listener,
+            calls,
+            store: Store::new(OpenRun::new(&self.scenario, millis(self.bookmark_period))),
+            saboteur: self.fault.map(Saboteur::new),
+            on_line: self.on_line,
+        };
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::Builder::new()
+            .name("model-server".into())
+            .spawn(move || runtime.block_on(service.serve(stopped)))?;
+        Ok(RunningServer { url, kubeconfig, running: Some((stop, thread)) })
+    }
+}
+
+/// A started [`ModelServer`]. Dropping it closes the port and every connection.
+#[derive(Debug)]
+#[must_use = "the server stops when this is dropped"]
+pub struct RunningServer {
+    url: String,
+    kubeconfig: String,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl RunningServer {
+    /// Such as `http://127.0.0.1:40123`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The text of a kubeconfig whose one context is this server.
+    pub fn kubeconfig(&self) -> &str {
+        &self.kubeconfig
+    }
+}
+
+impl Drop for RunningServer {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            // A panic on that thread has been printed already.
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Service {
+    listener: Listener,
+    calls: UnboundedReceiver<Call>,
+    store: Store,
+    saboteur: Option<Saboteur>,
+    on_line: OnLine,
+}
+
+impl Service {
+    async fn serve(mut self, mut stopped: oneshot::Receiver<()>) {
+        let start = Instant::now();
+        let now = || millis(start.elapsed());
+        loop {
+            let until = self.send_what_is_due(now());
+            tokio::select! {
+                incoming = self.listener.next() => self.take_in(now(), incoming),
+                Some((operation, answer)) = self.calls.recv() => {
+                    // A write stands even if its client has left.
+                    let _ = answer.send(self.store.carry_out(now(), operation));
+                }
+                () = sleep(Duration::from_millis(until.saturating_sub(now()))) => {}
+                _ = &mut stopped => return,
+            }
+        }
+    }
+
+    /// Returns the time at which more will be due.
+    fn send_what_is_due(&mut self, now: Millis) -> Millis {
+        let Store { run, contents, .. } = &mut self.store;
+        loop {
+            let next = run.next(now);
+            match &mut self.saboteur {
+                None => self.listener.send_with(run.outgoing(), Some(contents)),
+                Some(saboteur) => {
+                    let replies = saboteur.alter_replies(run.outgoing(), run.server());
+                    let replies = replies.iter().map(|(id, reply)| (*id, reply));
+                    self.listener.send_with(replies, Some(contents));
+                }
+            }
+            run.take_lines().into_iter().for_each(&mut self.on_line);
+            if let Move::Wait(until) = next {
+                return until;
+            }
+        }
+    }
+
+    fn take_in(&mut self, now: Millis, incoming: Incoming) {
+        let run = &mut self.store.run;
+        match incoming {
+            Incoming::Request(_, mut request) => {
+                if let Some(saboteur) = &mut self.saboteur {
+                    saboteur.alter_request(&mut request, run.server());
+                }
+                run.ask(now, *request);
+            }
+            Incoming::HungUp(id) => run.hang_up(now, id),
+        }
+    }
+}
+
+fn millis(duration: Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX)
+}

@@ -1,0 +1,92 @@
+//! Lists and watches of the served model, with and without a scenario.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use watchcheck_harness::http::ModelServer;
+use watchcheck_model::{BodyFormat, Quirk, Scenario, Step, Target};
+
+use crate::client::{Client, named, playing, told};
+
+#[test]
+fn a_watch_ends_at_its_timeout_after_a_last_bookmark() {
+    let client = Client::of(playing(&[]));
+    client.create("x");
+    let plain = client.open("?watch=1&timeoutSeconds=1");
+    let marked = client.open("?watch=1&timeoutSeconds=1&allowWatchBookmarks=true");
+    assert_eq!(told(plain), "ADDED x@2");
+    assert_eq!(told(marked), "ADDED x@2, MARKER @2, BOOKMARK @2");
+}
+
+#[test]
+fn bookmarks_recur_on_the_watches_that_allow_them() {
+    let client = Client::of(playing(&[]).bookmark_period(Duration::from_millis(10)));
+    let plain = client.open("?watch=1&resourceVersion=1");
+    let marked = client.open("?watch=1&resourceVersion=1&allowWatchBookmarks=true");
+    assert_eq!(told(marked.take(2)), "BOOKMARK @1, BOOKMARK @1");
+    client.create("x");
+    assert_eq!(told(plain.take(1)), "ADDED x@2");
+}
+
+#[test]
+fn no_number_of_watches_or_requests_counts_as_a_flood() {
+    let client = Client::of(playing(&[]));
+    let watches: Vec<_> = (0..150).map(|_| client.open("?watch=1")).collect();
+    for _ in 0..1100 {
+        assert_eq!(client.open("?limit=x").code, 400);
+    }
+    client.create("x");
+    for watch in watches {
+        assert_eq!(told(watch.take(1)), "ADDED x@2");
+    }
+}
+
+#[test]
+fn the_steps_are_played_and_then_the_server_is_honest() {
+    let steps = vec![
+        Step::Create { object: "a/x".parse().unwrap(), labels: Default::default() },
+        Step::Fail { on: Target::List, status: 503, body: BodyFormat::Json, times: 2 },
+        Step::Sync {},
+        Step::Error { status: 410, times: 1 },
+    ];
+    let mut scenario = Scenario { steps, ..Scenario::default() };
+    scenario.server.quirks.push(Quirk::NoMarker);
+    let client = Client::of(ModelServer::new(&scenario));
+    assert_eq!(named(&client.get("/x")), "x@2", "no step applies to a single object");
+    assert_eq!([(); 3].map(|()| client.open("").code), [503, 503, 200]);
+    let watch = || client.open("?watch=1&allowWatchBookmarks=true");
+    assert_eq!(told(watch()), "ADDED x@2, ERROR 410");
+    assert_eq!(told(watch().take(2)), "ADDED x@2, MARKER @2");
+}
+
+#[test]
+fn each_line_of_the_trace_is_shown_once() {
+    let create = Step::Create { object: "a/x".parse().unwrap(), labels: Default::default() };
+    let mut scenario =
+        Scenario { steps: vec![create, Step::Lag { writes: 1 }], ..Scenario::default() };
+    scenario.server.filler_objects = 3;
+    let (sender, lines) = mpsc::channel();
+    let server = ModelServer::new(&scenario).on_line(move |line| sender.send(line).unwrap());
+    let client = Client::of(server);
+    client.get("?resourceVersion=0");
+    client.get("");
+    client.delete("x");
+    drop(client);
+    // When the steps end, relative to the second list, depends on the clock.
+    let (settles, actions): (Vec<_>, Vec<_>) =
+        lines.iter().map(|line| line.action).partition(|action| action == "settle");
+    assert_eq!(settles.len(), 1);
+    let expected = ["create", "#1 list", "#1 reads", "#1 page", "#2 list", "#2 page", "delete"];
+    assert_eq!(actions, expected);
+}
+
+#[test]
+fn a_taken_port_is_an_error_and_a_stopped_server_ends_its_watches() {
+    let client = Client::of(playing(&[]));
+    let address = client.0.url().trim_start_matches("http://").parse().unwrap();
+    let error = playing(&[]).address(address).start().unwrap_err();
+    assert_eq!(error.kind(), std::io::ErrorKind::AddrInUse);
+    let watch = client.open("?watch=1");
+    drop(client);
+    assert_eq!(told(watch), "");
+}
