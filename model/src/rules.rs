@@ -115,6 +115,13 @@ pub struct Violation {
     pub actual: String,
 }
 
+impl Violation {
+    /// Whether both have the same rule and cause.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.cause == other.cause && self.rule.name == other.rule.name
+    }
+}
+
 /// Every rule that the trace breaks, once for each cause.
 pub fn judge(trace: &Trace) -> Vec<Violation> {
     run_rules(trace, true)

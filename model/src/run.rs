@@ -19,7 +19,7 @@ use script::Task;
 const PENDING_MAX: usize = 100;
 /// A subject may report this much before it has been sent anything.
 const REPORTS_FREE: usize = 1000;
-/// And this much for each reply or object that it is sent.
+/// And this much for each reply or object that it is sent, and one more each second.
 const REPORTS_PER_ITEM: usize = 8;
 
 /// What the caller of [`Run::next`] must do.
@@ -79,7 +79,8 @@ pub struct Run {
     last_token: Option<Token>,
     cache: Vec<Seen>,
     ready: bool,
-    reports_left: usize,
+    reports: usize,
+    reports_allowed: usize,
     done: bool,
 }
 
@@ -104,7 +105,8 @@ impl Run {
             last_token: None,
             cache: Vec::new(),
             ready: false,
-            reports_left: REPORTS_FREE,
+            reports: 0,
+            reports_allowed: REPORTS_FREE,
             done: false,
         };
         run.set_up(scenario);
@@ -226,12 +228,12 @@ impl Run {
             return false;
         }
         self.now = self.now.max(now);
-        if self.reports_left == 0 {
+        if self.reports >= self.reports_allowed + (self.now / 1000) as usize {
             self.record(What::Observed(Observation::Stopped(Stop::Flooded)));
             self.done = true;
             return false;
         }
-        self.reports_left -= 1;
+        self.reports += 1;
         true
     }
 
@@ -240,7 +242,7 @@ impl Run {
     }
 
     fn send(&mut self, id: RequestId, reply: Reply) {
-        self.reports_left += REPORTS_PER_ITEM * (1 + reply.objects().len());
+        self.reports_allowed += REPORTS_PER_ITEM * (1 + reply.objects().len());
         match &reply {
             Reply::Page(page) => self.last_token.clone_from(&page.next),
             Reply::End(_) => self.forget(id),

@@ -191,6 +191,19 @@ impl Step {
         }
     }
 
+    /// The object that it writes, for renaming.
+    pub fn object_mut(&mut self) -> Option<&mut Key> {
+        match self {
+            Self::Create { object, .. }
+            | Self::Update { object }
+            | Self::Relabel { object, .. }
+            | Self::Delete { object }
+            | Self::Recreate { object }
+            | Self::Corrupt { object } => Some(object),
+            _ => None,
+        }
+    }
+
     /// How many of the subject's attempts it applies to.
     pub fn times(&self) -> u32 {
         match *self {

@@ -1,1 +1,52 @@
-//! Searches for list/watch bugs.
+//! Property-based and model-checking tests for Kubernetes list/watch clients.
+//!
+//! A reference model of the protocol drives a real client through page splits, compactions and
+//! failures. Rules judge each run, and each distinct failure is shrunk to a short scenario that
+//! replays exactly.
+//!
+//! ```
+//! use watchcheck::model::{SeededFault, Strategy};
+//! use watchcheck::{Search, Subject, Verdict};
+//!
+//! let subject = Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly);
+//! let report = Search::new(vec![subject]).check(500, 1);
+//! assert_eq!(report.verdict(), Verdict::Fail);
+//! println!("{report}");
+//! ```
+#![warn(missing_docs)]
+
+mod check;
+mod files;
+mod finding;
+mod generate;
+mod known;
+mod replay;
+mod report;
+mod scenario_file;
+mod search;
+mod shrink;
+mod tally;
+
+pub use files::Error;
+pub use finding::{EvidenceLine, Finding};
+pub use generate::scenarios;
+pub use known::{KnownFinding, KnownFindings};
+pub use replay::{replay, trace};
+pub use report::{Exploration, Plan, Report, Skipped, Verdict};
+pub use scenario_file::ScenarioFile;
+pub use search::{Progress, Search, Shard};
+pub use shrink::shrink;
+pub use watchcheck_harness as harness;
+pub use watchcheck_harness::Subject;
+pub use watchcheck_model as model;
+
+/// The reference client in each of its two modes.
+pub fn reference_subjects() -> Vec<Subject> {
+    [model::Strategy::ListWatch, model::Strategy::StreamingList].map(Subject::reference).into()
+}
+
+/// The watcher of the bundled kube release, in each of its two modes.
+#[cfg(feature = "kube")]
+pub fn kube_subjects() -> Vec<Subject> {
+    harness::kube::subjects()
+}

@@ -90,7 +90,6 @@ impl Run {
                     self.send(id, Reply::Event(bookmark));
                 }
                 self.send(id, Reply::End(Ending::Close));
-                self.task.forgive_attempt();
                 sent = true;
             }
             if sent {

@@ -33,7 +33,7 @@ impl OpenRun {
         let anyone =
             SubjectInfo { name: "anyone".into(), strategy: Strategy::Unknown, view: View::Outside };
         let mut run = Run::new(scenario, anyone, Timing { patience: NEVER, settle: NEVER });
-        run.reports_left = usize::MAX / 2;
+        run.reports_allowed = usize::MAX / 2;
         run.entries.drain(..scenario.server.filler_objects as usize);
         let told = Trace { entries: Vec::new(), ..run.clone().finish() };
         let bookmark_period = bookmark_period.clamp(1, NEVER);

@@ -21,13 +21,6 @@ pub(super) struct Task {
     pub(super) silence_ends: Millis,
 }
 
-impl Task {
-    /// A watch that lived out its timeout was no sign of a loop.
-    pub(super) fn forgive_attempt(&mut self) {
-        self.attempts = self.attempts.saturating_sub(1);
-    }
-}
-
 /// The connection that a step acts on.
 #[derive(Clone, Copy)]
 pub(super) enum Connection {
@@ -105,6 +98,9 @@ impl Run {
         } else if !self.pending.is_empty() {
             self.answer_next(ATTEMPTS_PER_PHASE)
         } else if self.serve_watches() {
+            // A watch that lived out its timeout is no sign of a loop, and `end` bounds those.
+            let timed_out = self.outgoing().any(|(_, reply)| matches!(reply, Reply::End(_)));
+            self.task.attempts = self.task.attempts.saturating_sub(timed_out.into());
             Some(Move::Send)
         } else {
             Some(Move::Wait(self.next_deadline(end)))

@@ -1,0 +1,54 @@
+//! The watchcheck command line: arguments, progress and reports. It holds no protocol logic.
+//!
+//! It is a library so that `cargo xtask kube` can build the same commands against another kube.
+#![warn(missing_docs)]
+
+mod check;
+mod merge;
+mod output;
+mod progress;
+mod replay;
+mod rules;
+mod search;
+mod subjects;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use subjects::Build;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  every rule that was checked held, known findings aside
+  1  a new finding
+  2  bad usage or input, or the run could not start
+  3  inconclusive: cut off, or something was never exercised";
+
+/// Finds list/watch bugs in Kubernetes clients and servers.
+#[derive(Parser)]
+#[command(name = "watchcheck", bin_name = "watchcheck", version, after_help = EXIT_CODES)]
+enum Command {
+    /// Run generated scenarios against the built-in subjects
+    Check(check::Args),
+    /// Run one scenario file and show its trace
+    Replay(replay::Args),
+    /// Join the reports of a search's shards
+    Merge(merge::Args),
+    /// List the rules, or explain one
+    Rules(rules::Args),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main(build: Build) -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Check(args) => check::run(args, &build),
+        Command::Replay(args) => replay::run(args, &build),
+        Command::Merge(args) => merge::run(args, &build),
+        Command::Rules(args) => rules::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(output::BAD_INPUT)
+    })
+}

@@ -1,0 +1,57 @@
+//! `watchcheck replay`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use watchcheck::ScenarioFile;
+
+use crate::Build;
+use crate::output::{Format, Output, print};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A scenario file
+    file: PathBuf,
+    /// Run it against this subject instead of the one that it names; may be repeated
+    #[arg(long, value_name = "NAME")]
+    subject: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
+    let file = ScenarioFile::load(&args.file)?;
+    let subjects = match (&args.subject[..], file.subject) {
+        ([], None) => build.watchers.clone(),
+        ([], Some(name)) => {
+            build.subjects_named(&[name]).with_context(|| args.file.display().to_string())?
+        }
+        (names, _) => build.subjects_named(names)?,
+    };
+    let known = args.output.known()?.unwrap_or_else(|| build.known.clone());
+    // The scenario is in a file already, so nothing is saved unless that is asked for.
+    let saving = args.output.out.is_some();
+    if saving {
+        args.output.prepare()?;
+    }
+
+    let (mut report, traces) = watchcheck::replay(&subjects, &file.scenario, &known);
+    for finding in &mut report.findings {
+        finding.scenario = Some(args.file.clone());
+    }
+    if args.output.format == Format::Text {
+        for trace in traces {
+            // A finding shows a short trace whole, with the guilty line marked.
+            let name = trace.subject.name.as_str();
+            let lines = trace.lines();
+            let shown =
+                |f: &watchcheck::Finding| f.subject == name && f.evidence.len() == lines.len();
+            if !report.findings.iter().any(shown) {
+                print(&format!("trace of {name}:\n{trace}\n"))?;
+            }
+        }
+    }
+    args.output.verbose = true;
+    if saving { args.output.finish(report, &build.program, "") } else { args.output.print(&report) }
+}

@@ -1,0 +1,57 @@
+//! `watchcheck rules`
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use watchcheck::model::{Rule, View, client_rules};
+
+use crate::output::{Format, print};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The rule to explain
+    rule: Option<String>,
+    /// What to print on stdout
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+/// Every rule, with the side of the protocol that it binds.
+fn all_rules() -> Vec<(&'static str, &'static Rule)> {
+    client_rules(View::Inside).map(|rule| ("client", rule)).collect()
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let mut rules = all_rules();
+    if let Some(name) = &args.rule {
+        let names: Vec<_> = rules.iter().map(|(_, rule)| rule.name).collect();
+        rules.retain(|(_, rule)| rule.name == name);
+        if rules.is_empty() {
+            return Err(anyhow!("no rule is called {name:?}; choose from {}", names.join(", ")));
+        }
+    }
+    let text = match (args.format, args.rule) {
+        (Format::Json, _) => json(&rules),
+        (Format::Text, Some(_)) => rules.iter().map(|(side, rule)| explained(side, rule)).collect(),
+        (Format::Text, None) => rules.iter().map(|(side, rule)| listed(side, rule)).collect(),
+    };
+    print(&text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn listed(side: &str, Rule { name, level, guarantee, .. }: &Rule) -> String {
+    format!("{name:<24}{side}  {level:<8}{guarantee}\n")
+}
+
+fn explained(side: &str, Rule { name, level, guarantee, source, .. }: &Rule) -> String {
+    format!("{name}: a {side} {level} keep this.\n\n{guarantee}\n\nsource: {source}\n")
+}
+
+fn json(rules: &[(&str, &Rule)]) -> String {
+    let rules = rules.iter().map(|(side, Rule { name, level, guarantee, source, .. })| {
+        serde_json::json!({
+            "name": name, "side": side, "level": level, "guarantee": guarantee, "source": source,
+        })
+    });
+    format!("{:#}\n", serde_json::json!({ "format": 1, "rules": rules.collect::<Vec<_>>() }))
+}

@@ -1,0 +1,156 @@
+//! One distinct way in which a subject broke a rule.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use watchcheck_model::{Level, Profile, Rule, Scenario, Trace, Violation};
+
+use crate::ScenarioFile;
+
+/// A trace longer than this is shown in part.
+const LINES_MAX: usize = 36;
+
+/// A broken rule and its cause, with the shortest evidence that was found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The rule's name.
+    pub rule: String,
+    /// What went wrong. Subject, rule and cause together identify a finding.
+    pub cause: String,
+    /// How binding it is.
+    pub level: Level,
+    /// The mildest profile that showed it.
+    pub profile: Profile,
+    /// Who broke the rule.
+    pub subject: String,
+    /// Whether it has been accepted, so that it does not fail the run.
+    pub known: bool,
+    /// Why it was accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Whether it is advice only, and does not fail the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub warning: bool,
+    /// How many steps its scenario has.
+    pub steps: usize,
+    /// How many objects its scenario has.
+    pub objects: usize,
+    /// How many cases showed it.
+    pub hits: u64,
+    /// Where its scenario is saved.
+    pub scenario: Option<PathBuf>,
+    /// The command that shows it again.
+    pub reproduce: Option<String>,
+    /// The rule in one sentence.
+    pub guarantee: String,
+    /// What the rule required.
+    pub expected: String,
+    /// What happened instead.
+    pub actual: String,
+    /// The trace, or the parts of it that matter.
+    pub evidence: Vec<EvidenceLine>,
+    /// The text of its scenario file.
+    pub scenario_text: Option<String>,
+    /// Of two reports of one finding, a merge keeps the lower rank.
+    #[serde(default)]
+    pub(crate) rank: Rank,
+}
+
+/// The profile, size and number of the case that a finding was shrunk from.
+pub(crate) type Rank = (u8, usize, u64);
+
+/// One line of a finding's evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EvidenceLine {
+    /// The line.
+    pub text: String,
+    /// Whether this is where it went wrong.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guilty: bool,
+}
+
+impl Finding {
+    /// A finding with no evidence yet.
+    pub(crate) fn new(subject: &str, rule: &Rule, cause: &str) -> Self {
+        Self {
+            rule: rule.name.into(),
+            cause: cause.into(),
+            level: rule.level,
+            profile: Profile::Apiserver,
+            subject: subject.into(),
+            known: false,
+            reason: None,
+            warning: false,
+            steps: 0,
+            objects: 0,
+            hits: 1,
+            scenario: None,
+            reproduce: None,
+            guarantee: rule.guarantee.into(),
+            expected: String::new(),
+            actual: String::new(),
+            evidence: Vec::new(),
+            scenario_text: None,
+            rank: Rank::default(),
+        }
+    }
+
+    /// The finding that a violation in this scenario's trace stands for.
+    pub(crate) fn of(scenario: &Scenario, trace: &Trace, violation: &Violation) -> Self {
+        let subject = trace.subject.name.as_str();
+        let file = ScenarioFile { subject: Some(subject.into()), scenario: scenario.clone() };
+        Self {
+            level: violation.level,
+            profile: scenario.profile(),
+            steps: scenario.steps.len(),
+            objects: scenario.object_count(),
+            expected: violation.expected.clone(),
+            actual: violation.actual.clone(),
+            evidence: excerpt(trace, violation.entry),
+            scenario_text: Some(format!("# {}: {}\n{file}", violation.rule.name, violation.cause)),
+            ..Self::new(subject, violation.rule, &violation.cause)
+        }
+    }
+
+    /// Whether it fails the run.
+    pub fn is_failure(&self) -> bool {
+        !self.known && !self.warning
+    }
+
+    /// Subject, rule and cause.
+    pub fn identity(&self) -> (&str, &str, &str) {
+        (&self.subject, &self.rule, &self.cause)
+    }
+
+    /// A name for its scenario file that is safe on every file system.
+    pub(crate) fn file_name(&self) -> String {
+        let part = |text: &str| -> String {
+            let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+            text.chars().map(safe).take(70).collect()
+        };
+        format!("{}.{}.{}.toml", part(&self.subject), part(&self.rule), part(&self.cause))
+    }
+}
+
+/// The start, the guilty line with its neighbours, and the end.
+fn excerpt(trace: &Trace, guilty_entry: usize) -> Vec<EvidenceLine> {
+    let lines = trace.lines();
+    let guilty = lines.partition_point(|line| line.entry < guilty_entry);
+    let near = |at: usize| at < 14 || at.abs_diff(guilty) <= 7 || at + 1 == lines.len();
+    let shown = |at: usize| lines.len() <= LINES_MAX || near(at) || (near(at - 1) && near(at + 1));
+    let mut evidence = Vec::new();
+    let mut left_out = 0;
+    for (at, line) in lines.iter().enumerate() {
+        if !shown(at) {
+            left_out += 1;
+            continue;
+        }
+        if left_out > 0 {
+            let text = format!("{:>9}  ({} lines left out)", "...", std::mem::take(&mut left_out));
+            evidence.push(EvidenceLine { text, guilty: false });
+        }
+        evidence.push(EvidenceLine { text: line.to_string(), guilty: at == guilty });
+    }
+    evidence
+}

@@ -1,0 +1,105 @@
+//! Joins the reports of a search's shards.
+
+use std::collections::BTreeMap;
+
+use super::Report;
+use crate::{Error, Finding, KnownFindings};
+
+impl Report {
+    /// Joins one report from each shard into the report that an unsharded run would give. Each
+    /// comes with a name for errors. `known`, if given, replaces the list that the shards used.
+    pub fn merge(
+        shards: Vec<(String, Self)>,
+        known: Option<&KnownFindings>,
+    ) -> Result<Self, Error> {
+        check_shards(&shards)?;
+        let mut reports = shards.into_iter().map(|(_, report)| report);
+        let first = reports.next().ok_or_else(|| Error("no reports to merge".into()))?;
+        let mut merged = reports.fold(Self { shard: None, ..first }, Self::absorb);
+        merged.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        for finding in &mut merged.findings {
+            (finding.scenario, finding.reproduce) = (None, None);
+        }
+        if let Some(known) = known {
+            known.mark(&mut merged.findings);
+        }
+        Ok(merged)
+    }
+
+    fn absorb(mut self, other: Self) -> Self {
+        self.cases = self.cases.saturating_add(other.cases);
+        self.seconds = self.seconds.max(other.seconds);
+        if let Some((ours, theirs)) = self.exploration.as_mut().zip(other.exploration) {
+            ours.states = ours.states.saturating_add(theirs.states);
+            ours.depth = ours.depth.max(theirs.depth);
+            ours.complete &= theirs.complete;
+        }
+        for (subject, counts) in other.situations {
+            let ours = self.situations.entry(subject).or_default();
+            for (name, count) in counts {
+                let total = ours.entry(name).or_default();
+                *total = total.saturating_add(count);
+            }
+        }
+        other.findings.into_iter().for_each(|finding| self.absorb_finding(finding));
+        for (ours, mut theirs) in [
+            (&mut self.inconclusive, other.inconclusive),
+            (&mut self.stale, other.stale),
+            (&mut self.notes, other.notes),
+        ] {
+            theirs.retain(|text| !ours.contains(text));
+            ours.append(&mut theirs);
+        }
+        self
+    }
+
+    fn absorb_finding(&mut self, finding: Finding) {
+        let Some(ours) = self.findings.iter_mut().find(|f| f.identity() == finding.identity())
+        else {
+            return self.findings.push(finding);
+        };
+        let (hits, known) = (ours.hits.saturating_add(finding.hits), ours.known && finding.known);
+        if finding.rank < ours.rank {
+            *ours = finding;
+        }
+        (ours.hits, ours.known) = (hits, known);
+    }
+}
+
+fn check_shards(shards: &[(String, Report)]) -> Result<(), Error> {
+    let Some((first_name, first)) = shards.first() else { return Ok(()) };
+    let count = first.shard.map_or(0, |shard| shard.count());
+    let mut names = BTreeMap::new();
+    for (name, report) in shards {
+        let shard =
+            report.shard.ok_or_else(|| Error(format!("{name} was not run with --shard")))?;
+        if let Some(difference) = difference(first, report) {
+            return Err(Error(format!("{first_name} and {name} are not one search: {difference}")));
+        }
+        if let Some(other) = names.insert(shard.number(), name) {
+            return Err(Error(format!("{other} and {name} are both shard {shard}")));
+        }
+    }
+    match (1..=count).find(|number| !names.contains_key(number)) {
+        Some(number) => Err(Error(format!(
+            "shard {number}/{count} is missing: only {} of the reports are here",
+            names.len()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn difference(a: &Report, b: &Report) -> Option<String> {
+    let describe = |report: &Report| {
+        let plan = serde_json::to_value(&report.plan).unwrap_or_default();
+        let mut fields = plan.as_object().cloned().unwrap_or_default();
+        fields.insert("command".into(), report.command.as_str().into());
+        fields.insert("shard count".into(), report.shard.map(|shard| shard.count()).into());
+        fields
+    };
+    let (a, b) = (describe(a), describe(b));
+    let mut names = ["command"].into_iter().chain(a.keys().chain(b.keys()).map(String::as_str));
+    let name = names.find(|name| a.get(*name) != b.get(*name))?;
+    let [a, b] = [&a, &b].map(|fields| fields.get(name).map_or("none".into(), |v| v.to_string()));
+    Some(format!("{name} is {a} in one and {b} in the other"))
+}

@@ -1,0 +1,119 @@
+//! Scenarios as TOML that a person can read and edit.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use watchcheck_model::{ClientConfig, InitialObject, Scenario, ServerConfig, Step};
+
+use crate::Error;
+use crate::files::{FORMAT, Source};
+
+/// A scenario and the subject that it was written for. `Display` gives the file's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScenarioFile {
+    /// The subject's name, unless the scenario is for any.
+    pub subject: Option<String>,
+    /// The scenario.
+    pub scenario: Scenario,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "format")]
+    _format: u32,
+    subject: Option<String>,
+    #[serde(default)]
+    objects: Vec<Spanned<InitialObject>>,
+    #[serde(default)]
+    steps: Vec<Spanned<toml::Value>>,
+    client: Option<Spanned<ClientConfig>>,
+    server: Option<Spanned<ServerConfig>>,
+}
+
+impl ScenarioFile {
+    /// Reads and checks a file.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::from_source(&Source::read(path)?)
+    }
+
+    /// Checks a file's text. `name` stands for the file in errors.
+    pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
+        Self::from_source(&Source { name: name.into(), text: text.into() })
+    }
+
+    fn from_source(source: &Source) -> Result<Self, Error> {
+        let document: Document = source.toml()?;
+        let mut keys = BTreeSet::new();
+        let objects = document.objects.into_iter().map(|initial| {
+            checked(source, initial, |initial| match keys.insert(initial.object.clone()) {
+                true => Ok(initial),
+                false => Err(format!("{} is listed twice", initial.object)),
+            })
+        });
+        // Steps are decoded one by one, because serde loses the place inside a tagged enum.
+        let steps = document.steps.into_iter().map(|value| {
+            checked(source, value, |value| {
+                let step = Step::deserialize(value).map_err(|error| error.message().to_owned())?;
+                step.validate().map(|()| step)
+            })
+        });
+        let client = document.client.map(|c| checked(source, c, |c| c.validate().map(|()| c)));
+        let server = document.server.map(|s| checked(source, s, |s| s.validate().map(|()| s)));
+        let scenario = Scenario {
+            client: client.transpose()?.unwrap_or_default(),
+            server: server.transpose()?.unwrap_or_default(),
+            objects: objects.collect::<Result<_, _>>()?,
+            steps: steps.collect::<Result<_, _>>()?,
+        };
+        Ok(Self { subject: document.subject, scenario })
+    }
+}
+
+fn checked<T, U>(
+    source: &Source,
+    value: Spanned<T>,
+    check: impl FnOnce(T) -> Result<U, String>,
+) -> Result<U, Error> {
+    let span = value.span();
+    check(value.into_inner()).map_err(|problem| source.error(Some(span), &problem))
+}
+
+impl fmt::Display for ScenarioFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "format = {FORMAT}")?;
+        if let Some(subject) = &self.subject {
+            writeln!(f, "subject = {}", inline(subject))?;
+        }
+        let Scenario { client, server, objects, steps } = &self.scenario;
+        write_array(f, "objects", objects)?;
+        write_array(f, "steps", steps)?;
+        write_table(f, "client", client)?;
+        write_table(f, "server", server)
+    }
+}
+
+/// A value as TOML on one line.
+pub(crate) fn inline(value: &impl Serialize) -> String {
+    let mut text = String::new();
+    let written = value.serialize(toml::ser::ValueSerializer::new(&mut text));
+    written.expect("a scenario holds only what TOML can");
+    text
+}
+
+fn write_array(f: &mut fmt::Formatter<'_>, name: &str, items: &[impl Serialize]) -> fmt::Result {
+    if items.is_empty() {
+        return writeln!(f, "{name} = []");
+    }
+    writeln!(f, "{name} = [")?;
+    items.iter().try_for_each(|item| writeln!(f, "  {},", inline(item)))?;
+    writeln!(f, "]")
+}
+
+fn write_table(f: &mut fmt::Formatter<'_>, name: &str, table: &impl Serialize) -> fmt::Result {
+    let body = toml::to_string(table).map_err(|_| fmt::Error)?;
+    if body.trim().is_empty() { Ok(()) } else { write!(f, "\n[{name}]\n{body}") }
+}
