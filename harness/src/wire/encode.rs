@@ -224,6 +224,10 @@ struct Empty {}
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct DetailsJson<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     causes: Vec<CauseJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -245,7 +249,14 @@ fn write_status(status: &Status, format: BodyFormat, out: &mut Vec<u8>) {
         message: &cause.message,
         field: cause.field.as_deref(),
     });
-    let details = DetailsJson { causes: causes.collect(), retry_after_seconds: status.retry_after };
+    // Only the validation of list options gives causes with a 422.
+    let bad_options = status.code == 422 && !status.causes.is_empty();
+    let details = DetailsJson {
+        group: bad_options.then_some("meta.k8s.io"),
+        kind: bad_options.then_some("ListOptions"),
+        causes: causes.collect(),
+        retry_after_seconds: status.retry_after,
+    };
     let json = StatusJson {
         kind: "Status",
         api_version: "v1",

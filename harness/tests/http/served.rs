@@ -29,6 +29,12 @@ fn bookmarks_recur_on_the_watches_that_allow_them() {
 }
 
 #[test]
+fn a_refusal_of_options_says_what_is_invalid() {
+    let details = Client::of(playing(&[])).get("?resourceVersionMatch=Exact")["details"].take();
+    assert_eq!([&details["group"], &details["kind"]], ["meta.k8s.io", "ListOptions"]);
+}
+
+#[test]
 fn no_number_of_watches_or_requests_counts_as_a_flood() {
     let client = Client::of(playing(&[]));
     let watches: Vec<_> = (0..150).map(|_| client.open("?watch=1")).collect();
