@@ -10,6 +10,8 @@ mod progress;
 mod replay;
 mod rules;
 mod search;
+#[cfg(feature = "bundled")]
+mod serve;
 mod subjects;
 
 use std::process::ExitCode;
@@ -35,6 +37,9 @@ enum Command {
     Replay(replay::Args),
     /// Join the reports of a search's shards
     Merge(merge::Args),
+    /// Serve the model over HTTP, for kubectl or any other client
+    #[cfg(feature = "bundled")]
+    Serve(serve::Args),
     /// List the rules, or explain one
     Rules(rules::Args),
 }
@@ -45,6 +50,8 @@ pub fn main(build: Build) -> ExitCode {
         Command::Check(args) => check::run(args, &build),
         Command::Replay(args) => replay::run(args, &build),
         Command::Merge(args) => merge::run(args, &build),
+        #[cfg(feature = "bundled")]
+        Command::Serve(args) => serve::run(args),
         Command::Rules(args) => rules::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,0 +1,115 @@
+//! `watchcheck serve`
+
+use std::fs::File;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use tempfile::{Builder, TempPath};
+use watchcheck::ScenarioFile;
+use watchcheck::harness::http::ModelServer;
+use watchcheck::model::{ClientConfig, Scenario};
+
+use crate::output::{print, quoted};
+
+/// How long the rest of the trace may take to print once the server has stopped.
+const LAST_LINES_TIME: Duration = Duration::from_secs(2);
+
+enum Event {
+    Signal,
+    /// The trace has ended, or cannot be printed.
+    Printed(Result<()>),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A scenario file, whose steps are played before the server turns honest
+    file: Option<PathBuf>,
+    /// Where to listen; port 0 is any free port. Whoever can connect can write
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
+    listen: SocketAddr,
+    /// Where to write the kubeconfig; the file must not exist [default: a temporary file]
+    #[arg(long, value_name = "FILE")]
+    write_kubeconfig: Option<PathBuf>,
+    /// How often watches that allow bookmarks get one
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = period)]
+    bookmark_period: Duration,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let scenario = match &args.file {
+        Some(path) => ScenarioFile::load(path)?.scenario,
+        None => Scenario::default(),
+    };
+    // A repeated signal must not cut the clean-up short: `timeout`, for one, sends each twice.
+    let (notify, events) = mpsc::channel();
+    let on_signal = notify.clone();
+    ctrlc::set_handler(move || drop(on_signal.send(Event::Signal)))
+        .context("cannot catch Ctrl-C")?;
+    let (sender, lines) = mpsc::channel();
+    let server = ModelServer::new(&scenario)
+        .address(args.listen)
+        .bookmark_period(args.bookmark_period)
+        .on_line(move |line| drop(sender.send(line)))
+        .start()
+        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    let kubeconfig = write_kubeconfig(server.kubeconfig(), args.write_kubeconfig.as_deref())?;
+
+    eprintln!("Serving ConfigMaps at {}. Ctrl-C stops the server.", server.url());
+    if !args.listen.ip().is_loopback() {
+        eprintln!("warning: other machines can reach {}, and nothing checks who", args.listen.ip());
+    }
+    if scenario.client != ClientConfig::default() {
+        eprintln!("note: the scenario's [client] table is not applied: set your client up alike");
+    }
+    print(&format!("export KUBECONFIG={}\n", quoted(&kubeconfig)))?;
+
+    // A reader who has stopped reading must hold up neither the server nor Ctrl-C.
+    thread::spawn(move || {
+        let printed = lines.iter().try_for_each(|line| print(&format!("{line}\n")));
+        notify.send(Event::Printed(printed))
+    });
+    if let Event::Printed(printed) = events.recv()? {
+        printed?;
+        bail!("the server stopped by itself");
+    }
+    drop((server, kubeconfig));
+    let deadline = Instant::now() + LAST_LINES_TIME;
+    while let Ok(event) = events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        if let Event::Printed(printed) = event {
+            return printed.map(|()| ExitCode::SUCCESS);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The file is removed when the result is dropped. An existing one may hold a person's
+/// credentials, so it is never replaced.
+fn write_kubeconfig(text: &str, place: Option<&Path>) -> Result<TempPath> {
+    let created = match place {
+        None => (Builder::new().prefix("watchcheck-").suffix(".kubeconfig").tempfile())
+            .map(|file| file.into_parts()),
+        Some(place) => path::absolute(place).and_then(|place| {
+            let file = File::create_new(&place)?;
+            Ok((file, TempPath::try_from_path(place)?))
+        }),
+    };
+    let written =
+        created.and_then(|(mut file, path)| file.write_all(text.as_bytes()).map(|()| path));
+    written.with_context(|| match place {
+        Some(place) => format!("cannot write a new kubeconfig at {}", place.display()),
+        None => "cannot write a kubeconfig in the temporary folder".into(),
+    })
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(period) if period < Duration::from_millis(10) => Err("it must be 10ms or more".into()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
+}
