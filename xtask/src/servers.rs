@@ -6,6 +6,7 @@ mod fidelity;
 mod install;
 mod probe;
 mod process;
+mod served;
 
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -34,6 +35,8 @@ enum Part {
         #[arg(long, value_enum, default_value = "1.34")]
         server: Flavor,
     },
+    /// Run the real kubectl against `watchcheck serve`
+    Kubectl,
     /// Run `watchcheck server` against each server, which must raise no alarm
     Probe(probe::Probe),
     /// Play generated histories on the model and on each server, which must agree
@@ -48,11 +51,13 @@ impl Servers {
         let passed = match self.part {
             Some(Part::Install) => install::everything().map(|()| true)?,
             Some(Part::Up { server }) => keep_up(server).map(|()| true)?,
+            Some(Part::Kubectl) => served::run()?,
             Some(Part::Probe(probe)) => probe.run()?,
             Some(Part::Fidelity(fidelity)) => fidelity.run()?,
             Some(Part::Confirm(confirm)) => confirm.run()?,
             None => {
                 probe::Probe::default().run()?
+                    & served::run()?
                     & fidelity::Fidelity::parse_from(["fidelity"]).run()?
                     & confirm::Confirm::parse_from(["confirm"]).run()?
             }
