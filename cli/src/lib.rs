@@ -12,6 +12,8 @@ mod rules;
 mod search;
 #[cfg(feature = "bundled")]
 mod serve;
+#[cfg(feature = "bundled")]
+mod server;
 mod subjects;
 
 use std::process::ExitCode;
@@ -35,6 +37,9 @@ enum Command {
     Check(check::Args),
     /// Run one scenario file and show its trace
     Replay(replay::Args),
+    /// Check a running server's lists and watches
+    #[cfg(feature = "bundled")]
+    Server(server::Args),
     /// Join the reports of a search's shards
     Merge(merge::Args),
     /// Serve the model over HTTP, for kubectl or any other client
@@ -49,6 +54,8 @@ pub fn main(build: Build) -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(args) => check::run(args, &build),
         Command::Replay(args) => replay::run(args, &build),
+        #[cfg(feature = "bundled")]
+        Command::Server(args) => server::run(args),
         Command::Merge(args) => merge::run(args, &build),
         #[cfg(feature = "bundled")]
         Command::Serve(args) => serve::run(args),

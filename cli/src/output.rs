@@ -82,7 +82,7 @@ impl Output {
         }))
     }
 
-    fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT))
     }
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
+use watchcheck::model::probe::SERVER_RULES;
 use watchcheck::model::{Rule, View, client_rules};
 
 use crate::output::{Format, print};
@@ -18,7 +19,8 @@ pub(crate) struct Args {
 
 /// Every rule, with the side of the protocol that it binds.
 fn all_rules() -> Vec<(&'static str, &'static Rule)> {
-    client_rules(View::Inside).map(|rule| ("client", rule)).collect()
+    let servers = SERVER_RULES.iter().map(|server| ("server", &server.rule));
+    client_rules(View::Inside).map(|rule| ("client", rule)).chain(servers).collect()
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {

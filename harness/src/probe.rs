@@ -58,7 +58,7 @@ pub struct Probe {
     /// How long the server is given.
     pub patience: Patience,
     /// Setting this ends the probe early. It still removes what it made.
-    pub stop: Arc<AtomicBool>,
+    pub stop: Option<&'static AtomicBool>,
 }
 
 /// What a probe brought back.
@@ -95,16 +95,16 @@ enum Halt {
 }
 
 impl Probe {
-    /// A read-only probe with the default patience.
+    /// A read-only probe with the default patience, and a random seed.
     pub fn new(target: Target, resource: Resource) -> Self {
         Self {
             target,
             resource,
             namespace: None,
             template: None,
-            seed: 0,
+            seed: fastrand::u32(..).into(),
             patience: Patience::default(),
-            stop: Arc::default(),
+            stop: None,
         }
     }
 
@@ -120,9 +120,9 @@ impl Probe {
 
     async fn probe(&self) -> Result<Probed, String> {
         let Patience { marker, timeout } = self.patience;
-        let budget = marker + (3 * timeout).max(Duration::from_secs(30));
+        let budget = marker + (3 * timeout).max(Duration::from_secs(30)) + Patience::LATE;
         let connection = Connection::open(&self.target, timeout).await?;
-        let transport = Transport::new(connection, timeout, budget, Arc::clone(&self.stop));
+        let transport = Transport::new(connection, timeout, budget, self.stop);
         let collection = match Collection::find(&transport, self).await {
             Ok(collection) => collection,
             Err(halt) => return finish(Transcript::default(), Vec::new(), Err(halt)),

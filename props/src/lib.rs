@@ -24,6 +24,8 @@ mod replay;
 mod report;
 mod scenario_file;
 mod search;
+#[cfg(feature = "net")]
+mod server;
 mod shrink;
 mod tally;
 
@@ -35,6 +37,8 @@ pub use replay::{replay, trace};
 pub use report::{Exploration, Plan, Report, Skipped, Verdict};
 pub use scenario_file::ScenarioFile;
 pub use search::{Progress, Search, Shard};
+#[cfg(feature = "net")]
+pub use server::ServerCheck;
 pub use shrink::shrink;
 pub use watchcheck_harness as harness;
 pub use watchcheck_harness::Subject;

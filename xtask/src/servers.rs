@@ -1,5 +1,6 @@
 //! `cargo xtask servers`: real kube-apiservers, and everything that is checked against them.
 
+mod aggregated;
 mod cluster;
 mod confirm;
 mod fidelity;
@@ -39,6 +40,8 @@ enum Part {
     Kubectl,
     /// Run `watchcheck server` against each server, which must raise no alarm
     Probe(probe::Probe),
+    /// Run `watchcheck server` against aggregated servers, and name each seeded fault
+    Aggregated(aggregated::Aggregated),
     /// Play generated histories on the model and on each server, which must agree
     Fidelity(fidelity::Fidelity),
     /// Show kube's known findings with the real watcher against a real server
@@ -53,11 +56,13 @@ impl Servers {
             Some(Part::Up { server }) => keep_up(server).map(|()| true)?,
             Some(Part::Kubectl) => served::run()?,
             Some(Part::Probe(probe)) => probe.run()?,
+            Some(Part::Aggregated(aggregated)) => aggregated.run()?,
             Some(Part::Fidelity(fidelity)) => fidelity.run()?,
             Some(Part::Confirm(confirm)) => confirm.run()?,
             None => {
                 probe::Probe::default().run()?
                     & served::run()?
+                    & aggregated::Aggregated::default().run()?
                     & fidelity::Fidelity::parse_from(["fidelity"]).run()?
                     & confirm::Confirm::parse_from(["confirm"]).run()?
             }

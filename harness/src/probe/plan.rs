@@ -119,6 +119,7 @@ impl Plan<'_> {
         }
         self.note("the collection is large and has no field selector, so it got few watches");
         if self.narrows(&Selection::Picked).await? {
+            self.ping.selection = Selection::Picked;
             self.open_matrix(&Selection::Picked).await?;
         }
         for query in matrix::essential(&first.version) {

@@ -21,6 +21,8 @@ use crate::kube::connect::{AnswerBody, SendError};
 
 /// A watch is left after this many events, which bounds memory and the load on a busy server.
 const FRAMES_MAX: usize = 2000;
+/// The most objects that all lists together may hold.
+const LISTED_MAX: usize = 500_000;
 /// How long the plan waits for a watch's status line. The watch itself waits on.
 const OPENING: Duration = Duration::from_millis(250);
 
@@ -94,7 +96,10 @@ impl Recorder {
             let fetched = self.transport.unless_halted(fetch).await?;
             let retry =
                 matches!(fetched, Err(Failure::Stalled | Failure::Send(SendError::Broken(_))));
-            let (ended, answer) = (self.now(), self.list_answer(fetched)?);
+            let (ended, mut answer) = (self.now(), self.list_answer(fetched)?);
+            if let ListAnswer::Page(page) = &mut answer {
+                self.bound(page, query)?;
+            }
             let list = List { url: url.clone(), query: query.clone(), sent, ended, answer };
             self.transcript().lists.push(list.clone());
             if retry && std::mem::take(&mut may_retry) {
@@ -109,6 +114,20 @@ impl Recorder {
                 ListAnswer::Flawed(flaw) => Err(gave_up(&flaw)),
             };
         }
+    }
+
+    fn bound(&self, page: &mut Page, query: &Query) -> Result<(), Halt> {
+        // Of a list that ignored its limit, the rules only need to see that it did.
+        if let (Some(limit), None, None) = (query.limit, &query.token, &page.next) {
+            page.items.truncate(limit + 1);
+            page.items.shrink_to_fit();
+        }
+        let transcript = self.transcript();
+        let pages = transcript.lists.iter().filter_map(List::page).chain([&*page]);
+        if pages.map(|page| page.items.len()).sum::<usize>() > LISTED_MAX {
+            return Err(Halt::CutOff("the server listed far more than it was asked for".to_owned()));
+        }
+        Ok(())
     }
 
     fn list_answer(&self, fetched: Result<Vec<u8>, Failure>) -> Result<ListAnswer, Halt> {

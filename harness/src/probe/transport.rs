@@ -1,6 +1,5 @@
 //! Requests that are bounded in time and size.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -22,7 +21,7 @@ pub(super) struct Transport {
     pub(super) connection: Connection,
     pub(super) timeout: Duration,
     deadline: Instant,
-    stop: Arc<AtomicBool>,
+    stop: Option<&'static AtomicBool>,
 }
 
 /// Why a request did not give a whole, successful answer.
@@ -49,7 +48,7 @@ impl Transport {
         connection: Connection,
         timeout: Duration,
         budget: Duration,
-        stop: Arc<AtomicBool>,
+        stop: Option<&'static AtomicBool>,
     ) -> Self {
         Self { connection, timeout, deadline: Instant::now() + budget, stop }
     }
@@ -59,7 +58,7 @@ impl Transport {
     }
 
     pub(super) fn may_go_on(&self) -> Result<(), Halt> {
-        if self.stop.load(Ordering::Relaxed) {
+        if self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {
             Err(Halt::CutOff("interrupted".to_owned()))
         } else if Instant::now() > self.deadline {
             Err(Halt::CutOff("out of time: the server is slow; raise --timeout".to_owned()))

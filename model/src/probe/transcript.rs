@@ -274,14 +274,22 @@ impl Watch {
         self.answered.is_some() && self.refusal().is_none() && !self.query.is_forbidden(true)
     }
 
-    /// Whether the server ended a watch that it had taken on, other than by saying it expired.
+    /// Whether the server ended a watch that it had taken on, without any of the usual reasons:
+    /// an expiry, a timeout, or a client that falls behind a flood of events.
     pub fn ended_early(&self) -> bool {
-        match &self.ended {
-            _ if self.query.is_forbidden(true) => false,
-            Some((_, Ending::Closed | Ending::Broken(_))) => true,
-            Some((_, Ending::Failed(refusal))) => refusal.code != 410 && !self.frames.is_empty(),
+        const SHORTEST_TIMEOUT: Duration = Duration::from_secs(30);
+        const FLOOD: usize = 100;
+        let Some((at, ending)) = &self.ended else { return false };
+        let young = *at < self.sent + SHORTEST_TIMEOUT;
+        let at_an_event = self.frames.last().is_some_and(|last| *at < last.at + Patience::LATE);
+        let early = match ending {
+            Ending::Closed => young,
+            Ending::Broken(_) => young || at_an_event,
+            Ending::Failed(refusal) => refusal.code != 410 && !self.frames.is_empty(),
             _ => false,
-        }
+        };
+        let changes = self.frames.iter().filter(|frame| frame.kind != FrameKind::Added);
+        early && changes.count() < FLOOD && !self.query.is_forbidden(true)
     }
 
     /// Whether this is a streaming list that is owed an end marker.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
@@ -40,19 +40,40 @@ struct Resource {
     kind: &'static str,
 }
 
-const RESOURCES: [Resource; 2] = [
-    Resource { argument: "configmaps", api_version: "v1", kind: "ConfigMap" },
-    Resource {
-        argument: "widgets.v1.watchcheck.test",
-        api_version: "watchcheck.test/v1",
-        kind: "Widget",
-    },
+const CONFIG_MAPS: Resource =
+    Resource { argument: "configmaps", api_version: "v1", kind: "ConfigMap" };
+const WIDGETS: Resource = Resource {
+    argument: "widgets.v1.watchcheck.test",
+    api_version: "watchcheck.test/v1",
+    kind: "Widget",
+};
+const CLUSTER_ROLES: Resource = Resource {
+    argument: "clusterroles.rbac.authorization.k8s.io",
+    api_version: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRole",
+};
+
+/// Each namespace, with how many objects of each kind it holds.
+const NAMESPACES: [(&str, usize); 4] = [("quiet", 5), ("busy", 5), ("large", 40), ("empty", 0)];
+
+/// The resource, the namespace and whether to write. Probes that share a namespace are each
+/// other's strangers.
+const PROBES: [(&Resource, &str, bool); 8] = [
+    (&CONFIG_MAPS, "quiet", false),
+    (&CONFIG_MAPS, "busy", false),
+    (&CONFIG_MAPS, "busy", true),
+    (&CONFIG_MAPS, "large", true),
+    (&WIDGETS, "busy", false),
+    (&WIDGETS, "busy", true),
+    (&WIDGETS, "empty", true),
+    (&CLUSTER_ROLES, "ignored", true),
 ];
 
-/// One way to run the prober. Each has a namespace of its own.
+/// One way to run the prober.
 struct Target<'a> {
     cluster: &'a Cluster,
     resource: &'a Resource,
+    namespace: &'a str,
     writes: bool,
 }
 
@@ -61,67 +82,96 @@ impl Probe {
         let watchcheck = self.watchcheck.clone().map_or_else(build_watchcheck, Ok)?;
         let flavors =
             if self.servers.is_empty() { Flavor::value_variants() } else { &self.servers };
-        let clusters = Cluster::start_each(flavors, &[])?;
-        let mut targets = Vec::new();
-        for cluster in &clusters {
-            let own: Vec<_> = RESOURCES
-                .iter()
-                .flat_map(|resource| {
-                    [false, true].map(|writes| Target { cluster, resource, writes })
-                })
-                .collect();
-            let items: Vec<_> = own.iter().flat_map(Target::contents).collect();
-            cluster
-                .create(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())?;
+        let (mut probes, mut failures, mut explained) = (0, 0, true);
+        // One server at a time, so that a small machine does not make it seem stalled.
+        for &flavor in flavors {
+            let cluster = &Cluster::start(flavor, &[])?;
+            cluster.create(&contents().to_string())?;
             // Otherwise no version has expired yet, and `expired-is-410` is skipped.
             cluster.compact()?;
-            targets.extend(own);
-        }
-
-        let mut failures = 0;
-        for run in 1..=self.runs {
-            // Probes mostly wait, so they all run at once.
-            let start = |target: &Target| target.start(&watchcheck, &self.arguments);
-            let probes = targets.iter().map(start).collect::<Result<Vec<_>>>()?;
-            for (target, probe) in targets.iter().zip(probes) {
-                failures += u32::from(!target.finish(probe, run)?);
+            let targets = PROBES.map(|(resource, namespace, writes)| Target {
+                cluster,
+                resource,
+                namespace,
+                writes,
+            });
+            for run in 1..=self.runs {
+                // Probes mostly wait, so they all run at once.
+                let start = |target: &Target| target.start(&watchcheck, &self.arguments);
+                let running = targets.iter().map(start).collect::<Result<Vec<_>>>()?;
+                for (target, probe) in targets.iter().zip(running) {
+                    probes += 1;
+                    failures += u32::from(!target.finish(probe, run)?);
+                }
             }
+            explained &= explains_refusals(&watchcheck, cluster)?;
         }
-        println!("{failures} of {} probes failed", self.runs as usize * targets.len());
-        Ok(failures == 0)
+        println!("{failures} of {probes} probes failed");
+        Ok(failures == 0 && explained)
     }
 }
 
+fn contents() -> Value {
+    let mut items = Vec::new();
+    for (namespace, count) in NAMESPACES {
+        items.push(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        );
+        for Resource { api_version, kind, .. } in [CONFIG_MAPS, WIDGETS] {
+            items.extend((0..count).rev().map(|number| {
+                let metadata = json!({"namespace": namespace, "name": format!("object-{number}")});
+                json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+            }));
+        }
+    }
+    json!({"apiVersion": "v1", "kind": "List", "items": items})
+}
+
+/// Spoils the cluster's kubeconfig in one way after another. Each has to be named, with exit 2.
+fn explains_refusals(watchcheck: &Path, cluster: &Cluster) -> Result<bool> {
+    let good: Value = serde_json::from_str(&fs::read_to_string(cluster.kubeconfig())?)?;
+    let (user, server) = ("/users/0/user", "/clusters/0/cluster");
+    let token = good["users"][0]["user"]["token"].as_str().context("no token")?;
+    let url = &good["clusters"][0]["cluster"]["server"];
+    let mut explained = true;
+    for (part, content, resource, cause) in [
+        (user, json!({"token": "not-the-token"}), "configmaps", "401 Unauthorized"),
+        (user, json!({"token": token, "as": "nobody"}), "configmaps", "403 Forbidden"),
+        (user, json!({"token": token}), "gadgets", "unknown resource"),
+        (user, json!({"token": token}), "gadgets.v1.watchcheck.test", "unknown resource"),
+        (server, json!({"server": url}), "configmaps", "certificate"),
+    ] {
+        let mut spoiled = good.clone();
+        *spoiled.pointer_mut(part).context("not the expected kubeconfig")? = content;
+        let path = cluster.folder().join("spoiled");
+        fs::write(&path, spoiled.to_string())?;
+        let mut probe = Command::new(watchcheck);
+        probe.args(["server", "--resource", resource, "--kubeconfig"]).arg(path);
+        let output = probe.arg("--out").arg(cluster.folder()).output()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        if output.status.code() != Some(2) || !said.contains(cause) || said.contains(token) {
+            println!("expected exit 2 and {cause:?}, got {}: {said}", output.status);
+            explained = false;
+        }
+    }
+    Ok(explained)
+}
+
 impl Target<'_> {
-    fn namespace(&self) -> String {
+    fn name(&self) -> String {
         let mode = if self.writes { "write" } else { "read" };
-        format!("{}-{mode}", self.resource.kind.to_lowercase())
+        format!("{}-{}-{mode}", self.resource.kind.to_lowercase(), self.namespace)
     }
 
     fn file(&self, extension: &str) -> PathBuf {
-        self.cluster.folder().join(self.namespace()).with_extension(extension)
-    }
-
-    /// The namespace, and enough objects in it for several pages.
-    fn contents(&self) -> Vec<Value> {
-        let namespace = self.namespace();
-        let mut contents =
-            vec![json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})];
-        contents.extend(["e", "b", "d", "a", "c"].map(|name| {
-            json!({
-                "apiVersion": self.resource.api_version,
-                "kind": self.resource.kind,
-                "metadata": {"namespace": namespace, "name": name, "labels": {"name": name}},
-            })
-        }));
-        contents
+        self.cluster.folder().join(self.name()).with_extension(extension)
     }
 
     fn start(&self, watchcheck: &Path, arguments: &[String]) -> Result<Process> {
         let subject = workspace::root().join("subjects/apiserver");
         let mut probe = Command::new(watchcheck);
         probe.args(["server", "--format", "json", "--kubeconfig"]).arg(self.cluster.kubeconfig());
-        probe.args(["--resource", self.resource.argument, "--namespace", &self.namespace()]);
+        probe.args(["--resource", self.resource.argument, "--namespace", self.namespace]);
         probe.arg("--out").arg(self.file("out"));
         if self.writes {
             let template = format!("{}.yaml", self.resource.kind.to_lowercase());
@@ -145,9 +195,9 @@ impl Target<'_> {
             entries.filter_map(|entry| entry["rule"].as_str()).collect::<Vec<_>>().join(", ")
         };
         println!(
-            "run {run}  {:12}  {:15}  {}  {:4.1} s  findings: [{}]  skipped: [{}]",
+            "run {run}  {:12}  {:25}  {}  {:4.1} s  findings: [{}]  skipped: [{}]",
             self.cluster.flavor,
-            self.namespace(),
+            self.name(),
             report["verdict"].as_str().unwrap_or("no report"),
             report["seconds"].as_f64().unwrap_or_default(),
             rules("findings"),
@@ -156,7 +206,16 @@ impl Target<'_> {
         // A *should* finding leaves the exit code at 0, and is a false alarm all the same.
         let findings = report["findings"].as_array();
         let quiet = findings.is_some_and(|all| all.iter().all(|finding| finding["known"] == true));
-        let passed = status.success() && quiet;
+        // With writes, a pass that left rules out would be hollow. 1.30 has no streaming lists,
+        // and a watch cache may hold every version since the server started.
+        let may_skip = |rule: &str| match rule {
+            "initial-events-end" => self.cluster.flavor.minor() == "30",
+            "expired-is-410" => self.cluster.flavor.cached(),
+            _ => false,
+        };
+        let skipped = rules("skipped");
+        let thorough = !self.writes || skipped.split_terminator(", ").all(may_skip);
+        let passed = status.success() && quiet && thorough;
         if !passed {
             println!("{status}\n{output}\n{}", probe.log_tail());
         }
@@ -164,6 +223,6 @@ impl Target<'_> {
     }
 }
 
-fn build_watchcheck() -> Result<PathBuf> {
+pub(super) fn build_watchcheck() -> Result<PathBuf> {
     super::build_executable(&["build", "--bin", "watchcheck"], "watchcheck")
 }

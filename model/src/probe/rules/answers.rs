@@ -1,6 +1,6 @@
 //! The rules about whether, and in what form, requests are answered.
 
-use super::history::resumes_from;
+use super::history::{backlog, resumes_from};
 use crate::probe::evidence::{Exchange, Silence};
 use crate::probe::{
     ANCIENT_VERSION, Ending, Flaw, Frame, FrameKind, Judgement, ListAnswer, Query, Refusal,
@@ -9,8 +9,12 @@ use crate::probe::{
 
 pub(super) fn watch_survives(transcript: &Transcript) -> Judgement {
     let mut judgement = Judgement::default();
-    // A watch from the first version that ends at once is for `expired-is-410`.
-    let judged = |watch: &&Watch| resumes_from(watch) != Some(ANCIENT_VERSION);
+    // A watch from an old version that ends at once is for `expired-is-410`.
+    let judged = |watch: &&Watch| {
+        let old =
+            resumes_from(watch) == Some(ANCIENT_VERSION) || !backlog(transcript, watch).is_empty();
+        !old || !watch.frames.is_empty()
+    };
     for watch in transcript.legal_watches().filter(judged) {
         let Some((_, ending)) = watch.ended.as_ref().filter(|_| watch.ended_early()) else {
             let of_start = |frame: &Frame| {
@@ -38,7 +42,7 @@ pub(super) fn watch_survives(transcript: &Transcript) -> Judgement {
             judgement.blame(cause, watch, required);
         }
     }
-    judgement.or_unchecked("no watch met a write or a bookmark: use --write")
+    judgement.or_unchecked("no watch met a write or a bookmark, which takes --write")
 }
 
 /// A request that was either served or turned down.

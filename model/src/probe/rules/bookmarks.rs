@@ -1,6 +1,6 @@
 //! The rules about bookmarks and the marker that ends the initial events.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::Level;
@@ -98,7 +98,7 @@ fn judge_marker(transcript: &Transcript, watch: &Watch, judgement: &mut Judgemen
         judgement.blame("marker-without-version", watch, "a version to resume from on the marker");
     }
 
-    let mut state: HashMap<_, &Item> = HashMap::new();
+    let mut state: BTreeMap<_, &Item> = BTreeMap::new();
     for frame in watch.frames.iter().take_while(|frame| frame.kind != FrameKind::Marker) {
         match frame.kind {
             FrameKind::Added | FrameKind::Modified => {
@@ -108,6 +108,8 @@ fn judge_marker(transcript: &Transcript, watch: &Watch, judgement: &mut Judgemen
         };
     }
     let selection = &watch.query.selection;
+    // `selectors-apply` covers objects from outside the selection.
+    state.retain(|_, object| selection.holds(object));
     let exact = transcript.exact_list(selection, &marker.object.version);
     let due = match exact {
         Some(exact) => exact.items.iter().collect(),

@@ -28,7 +28,7 @@ pub(super) fn watch_is_complete(transcript: &Transcript) -> Judgement {
         judge_backlog(transcript, watch, &mut judgement);
         judge_initial_state(transcript, watch, &mut judgement);
     }
-    judgement.or_unchecked("no change was seen on a watch: use --write")
+    judgement.or_unchecked("no change was seen on a watch, which takes --write")
 }
 
 enum Fate {
@@ -149,7 +149,7 @@ pub(super) fn watch_is_ordered(transcript: &Transcript) -> Judgement {
         judge_repeats(transcript, watch, &mut judgement);
         judge_bookmarks(watch, numeric, &mut judgement);
     }
-    judgement.or_unchecked("only the probe's own writes have a known order: use --write")
+    judgement.or_unchecked("no writes of the probe's own were seen, which takes --write")
 }
 
 fn judge_repeats(transcript: &Transcript, watch: &Watch, judgement: &mut Judgement) {
@@ -200,7 +200,9 @@ pub(super) fn selectors_apply(transcript: &Transcript) -> Judgement {
             judgement.blame("list-ignores-selector", list, outsider(object));
         }
     }
-    let (mut entered, mut left) = (false, false);
+    // A server that loses ordinary events shows nothing about selectors by losing these too.
+    let lossy = watch_is_complete(transcript).complaints.iter().any(|c| c.cause == "event-lost");
+    let (mut entered, mut left, mut unclear) = (false, false, false);
     for watch in transcript.legal_watches() {
         let mut present = watch.frames.iter().filter(|f| f.is_change());
         if let Some(frame) = present
@@ -218,6 +220,7 @@ pub(super) fn selectors_apply(transcript: &Transcript) -> Judgement {
             match fate(transcript, watch, &owed, index, &mut judgement) {
                 Fate::Came(kind) if kind == event.kind => *seen = true,
                 Fate::Unknown => {}
+                Fate::Lost if lossy => unclear = true,
                 _ => {
                     let required =
                         format!("{} when the label of {} changed", event.kind, event.object);
@@ -226,8 +229,11 @@ pub(super) fn selectors_apply(transcript: &Transcript) -> Judgement {
             }
         }
     }
+    if unclear {
+        return judgement.or_unchecked("the server loses other events too");
+    }
     if entered && left {
         judgement.saw_a_case();
     }
-    judgement.or_unchecked("no object was seen to enter and leave a selector: use --write")
+    judgement.or_unchecked("no object was seen to enter and leave a selector, which takes --write")
 }

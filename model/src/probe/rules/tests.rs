@@ -116,6 +116,8 @@ fn selectors_apply() {
             ("unchecked", |s| s.list(Query::of(&Selection::Picked), "5", "")),
             ("list-ignores-selector", |s| s.list(Query::of(&Selection::Picked), "5", "a@3")),
             ("watch-ignores-selector", |s| picked(s).send("+a@6* ~a@7")),
+            // The plain change is lost too, which is for `watch-is-complete`.
+            ("unchecked", |s| picked(s).write("a@7>a@8* a@8*>a@9*").send("+a@6* +a@8*").idle(11)),
             ("entering-is-not-added", |s| picked(s).send("~a@6* -a@7*")),
             ("leaving-is-not-deleted", |s| picked(s).send("+a@6*").idle(11)),
             ("leaving-is-not-deleted", |s| {
@@ -240,6 +242,9 @@ fn watch_survives() {
             ("held", |s| resumed(s).send("~a@6")),
             ("unchecked", |s| s.watch(all()).send("+a@3").idle(11)),
             ("held", |s| resumed(resumed(s).end(Ending::Closed)).send("~a@6")),
+            // A timeout, and a client that is dropped for being too slow.
+            ("unchecked", |s| thrice(s, |s| resumed(s).idle(60).end(Ending::Closed))),
+            ("unchecked", |s| thrice(s, |s| resumed(s).send(&"~a@6 ".repeat(100)).end(Ending::Closed))),
             ("closes-early", |s| thrice(s, |s| resumed(s).send("~a@6").end(Ending::Closed))),
             ("connection-breaks", |s| {
                 thrice(s, |s| s.watch(all()).end(Ending::Broken("reset".into())))

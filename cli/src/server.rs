@@ -1,0 +1,105 @@
+//! `watchcheck server`
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use watchcheck::ServerCheck;
+use watchcheck::harness::probe::{Probe, Resource, Target, Template};
+use watchcheck::model::probe::Patience;
+
+use crate::output::Output;
+use crate::progress::catch_interrupt;
+
+const TEMPLATE_BYTES_MAX: u64 = 1 << 20;
+const WAIT_MAX: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Connect as kubectl does with this file
+    #[arg(long, value_name = "FILE", required_unless_present = "url", conflicts_with = "url")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, value_name = "NAME", conflicts_with = "url")]
+    context: Option<String>,
+    /// Connect to this URL, without credentials
+    #[arg(long)]
+    url: Option<String>,
+    /// The resource; spelled in full, as in configmaps.v1, it needs no discovery
+    #[arg(long, value_name = "PLURAL[.VERSION.GROUP]")]
+    resource: Resource,
+    /// The namespace [default: all; with --write, the template's or the context's]
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Option<String>,
+    /// Also create, change and delete labelled copies of this YAML or JSON object
+    #[arg(long, value_name = "TEMPLATE")]
+    write: Option<PathBuf>,
+    /// Decides the history of writes [default: random]
+    #[arg(long, value_name = "N", requires = "write")]
+    seed: Option<u64>,
+    /// How long to keep watches open for the marker that ends the initial events
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = wait)]
+    marker_wait: Duration,
+    /// How long an answer, or an event that is due, may take
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = wait)]
+    timeout: Duration,
+    /// Judge by this rule only; may be repeated
+    #[arg(long = "rule", value_name = "NAME", value_delimiter = ',')]
+    rules: Vec<String>,
+    /// Do not judge by this rule; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Fail on *should* findings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn wait(text: &str) -> Result<Duration, String> {
+    let wait = match text.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string())?,
+    };
+    let allowed = (Patience::LATE..=WAIT_MAX).contains(&wait);
+    allowed.then_some(wait).ok_or_else(|| "expected between 1s and 24h".to_owned())
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let target = match args.kubeconfig {
+        Some(path) => Target::Kubeconfig { path, context: args.context },
+        None => Target::Url(args.url.unwrap_or_default()),
+    };
+    let mode = if args.write.is_some() { "with writes" } else { "read-only" };
+    let wait = humantime::format_duration(args.marker_wait);
+    let announcement = format!("probing {} {mode}, for a little over {wait}", args.resource);
+
+    let mut probe = Probe::new(target, args.resource);
+    probe.namespace = args.namespace;
+    probe.template = args.write.as_deref().map(read_template).transpose()?;
+    probe.seed = args.seed.unwrap_or(probe.seed);
+    probe.patience = Patience { marker: args.marker_wait, timeout: args.timeout };
+    probe.stop = Some(catch_interrupt()?);
+    let check = ServerCheck::new(probe)
+        .rules(&args.rules, &args.skip)?
+        .known(args.output.known()?.unwrap_or_default())
+        .strict(args.strict);
+    args.output.prepare()?;
+
+    let _ = writeln!(io::stderr(), "{announcement}");
+    let report = check.run(Some(&args.output.folder().join("transcript.json")))?;
+    args.output.finish(report, "watchcheck", "")
+}
+
+fn read_template(path: &Path) -> Result<Template> {
+    let read = || {
+        let mut text = String::new();
+        let bytes = File::open(path)?.take(TEMPLATE_BYTES_MAX + 1).read_to_string(&mut text)?;
+        ensure!(bytes as u64 <= TEMPLATE_BYTES_MAX, "it is over 1 MiB");
+        text.parse().map_err(|problem: String| anyhow!(problem))
+    };
+    read().with_context(|| format!("cannot use the template {}", path.display()))
+}

@@ -1,0 +1,163 @@
+//! Probes a real server and reports on it.
+
+use std::path::Path;
+
+use watchcheck_harness::probe::{Probe, Probed, Target};
+use watchcheck_model::Level;
+use watchcheck_model::probe::{Complaint, SERVER_RULES, ServerRule, Watch, unsupported};
+
+use crate::files::write_atomically;
+use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped};
+
+/// A probe of a server, and how to judge it.
+///
+/// ```no_run
+/// use watchcheck::harness::probe::{Probe, Target};
+/// use watchcheck::{ServerCheck, Verdict};
+///
+/// let target = Target::Url("http://127.0.0.1:8080".into());
+/// let check = ServerCheck::new(Probe::new(target, "configmaps.v1".parse()?));
+/// let report = check.run(None)?;
+/// assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "nothing is sent until `run` is called"]
+pub struct ServerCheck {
+    probe: Probe,
+    rules: Vec<&'static ServerRule>,
+    known: KnownFindings,
+    strict: bool,
+}
+
+impl ServerCheck {
+    /// Judges by every server rule, with no known findings.
+    pub fn new(probe: Probe) -> Self {
+        let rules = SERVER_RULES.iter().collect();
+        Self { probe, rules, known: KnownFindings::default(), strict: false }
+    }
+
+    /// Judges only by the rules with these names, or by all if there are none, except `skip`.
+    pub fn rules(mut self, only: &[String], skip: &[String]) -> Result<Self, Error> {
+        let names: Vec<_> = SERVER_RULES.iter().map(|server| server.rule.name).collect();
+        if let Some(name) = only.iter().chain(skip).find(|name| !names.contains(&name.as_str())) {
+            let names = names.join(", ");
+            return Err(Error(format!("no server rule is called {name:?}; choose from {names}")));
+        }
+        let among = |list: &[String], name: &str| list.iter().any(|entry| entry == name);
+        self.rules.retain(|server| {
+            (only.is_empty() || among(only, server.rule.name)) && !among(skip, server.rule.name)
+        });
+        if self.rules.is_empty() {
+            return Err(Error("every rule is skipped".into()));
+        }
+        Ok(self)
+    }
+
+    /// Accepts these findings. Their subject is the resource.
+    pub fn known(self, known: KnownFindings) -> Self {
+        Self { known, ..self }
+    }
+
+    /// Whether a *should* finding fails the run, instead of being a warning.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Probes and judges. If there is a finding, the whole transcript is saved as JSON in the
+    /// file given. An error means that the server could not be probed or cleaned up.
+    pub fn run(&self, transcript: Option<&Path>) -> Result<Report, Error> {
+        let probed = self.probe.run().map_err(|error| Error(error.to_string()))?;
+        let mut report = self.judge(&probed);
+        if let Some(path) = transcript.filter(|_| !report.findings.is_empty()) {
+            let json = serde_json::to_string(&probed.transcript).expect("it has no maps");
+            report.notes.push(match write_atomically(path, &json) {
+                Ok(()) => format!("every request and answer is in {}", path.display()),
+                Err(error) => error.to_string(),
+            });
+        }
+        Ok(report)
+    }
+
+    fn judge(&self, Probed { transcript, cut_off, notes, .. }: &Probed) -> Report {
+        let mut report = Report::new("server");
+        report.cases = (transcript.lists.len() + transcript.watches.len()) as u64;
+        report.seconds = transcript.now.as_secs_f64();
+        let mut held = Vec::new();
+        for server in SERVER_RULES {
+            let judgement = server.judge(transcript);
+            let reason = match judgement.unchecked {
+                _ if !self.rules.iter().any(|r| r.rule == server.rule) => "not selected",
+                Some(_) if cut_off.is_some() => "the probe was cut off",
+                Some(reason) => reason,
+                None => {
+                    held.extend(judgement.complaints.is_empty().then_some(server.rule.name));
+                    let findings = judgement.complaints.into_iter();
+                    report.findings.extend(findings.map(|c| self.finding(server, c)));
+                    continue;
+                }
+            };
+            report.skipped.push(Skipped { rule: server.rule.name.into(), reason: reason.into() });
+        }
+        self.known.mark(&mut report.findings);
+
+        report.inconclusive.extend(cut_off.clone());
+        if cut_off.is_none() && report.skipped.len() == SERVER_RULES.len() {
+            report.inconclusive.push("no selected rule could be checked".into());
+        }
+        let watched = transcript.watches.iter().any(Watch::is_served);
+        if cut_off.is_none() && !watched && self.rules.len() == SERVER_RULES.len() {
+            report.inconclusive.push("the server took on no watch".into());
+        }
+
+        let features = unsupported(transcript).into_iter();
+        report
+            .notes
+            .extend(features.map(|(name, answer)| format!("unsupported: {name} ({answer})")));
+        report.notes.extend(notes.iter().cloned());
+        if !held.is_empty() {
+            report.notes.push(format!("held: {}", held.join(", ")));
+        }
+        if self.probe.template.is_some() {
+            let (count, seed) = (transcript.writes.len(), self.probe.seed);
+            report
+                .notes
+                .push(format!("{count} writes from seed {seed}; their objects are removed"));
+            // Only a whole run with writes looks for every cause.
+            report.stale = if cut_off.is_none() { self.stale(&held) } else { Vec::new() };
+        }
+        report
+    }
+
+    fn stale(&self, held: &[&str]) -> Vec<String> {
+        let subject = self.probe.resource.to_string();
+        let gone = self.known.iter().filter(|k| k.subject == subject && held.contains(&&*k.rule));
+        gone.map(|known| format!("{}: {} ({subject})", known.rule, known.cause)).collect()
+    }
+
+    fn finding(&self, server: &ServerRule, complaint: Complaint) -> Finding {
+        let Complaint { cause, level, request, observed, required } = complaint;
+        let connection = match &self.probe.target {
+            Target::Url(url) => format!("--server {}", quoted(url)),
+            Target::Kubeconfig { path, context } => {
+                let context = context.iter().map(|name| format!(" --context {}", quoted(name)));
+                let path = quoted(&path.to_string_lossy());
+                format!("--kubeconfig {path}{}", context.collect::<String>())
+            }
+        };
+        Finding {
+            level,
+            warning: level == Level::Should && !self.strict,
+            expected: required,
+            actual: observed,
+            evidence: vec![EvidenceLine { text: format!("GET {request}"), guilty: true }],
+            reproduce: Some(format!("kubectl get --raw {} {connection}", quoted(&request))),
+            ..Finding::new(&self.probe.resource.to_string(), &server.rule, cause)
+        }
+    }
+}
+
+/// A word for a POSIX shell.
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

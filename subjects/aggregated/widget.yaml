@@ -1,0 +1,4 @@
+apiVersion: aggregated.watchcheck.test/v1
+kind: Widget
+data:
+  colour: blue

@@ -1,0 +1,151 @@
+//! Runs the prober against a small server on the real `k8s.io/apiserver` library. It has to pass
+//! the correct storage, and name exactly the seeded fault in each of the others.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::probe::build_watchcheck;
+use super::process::{Process, pause};
+use crate::workspace;
+
+/// Each release of the library, with the module file that pins it.
+const LIBRARIES: [(&str, &str); 2] = [("v0.35", "v0.35.mod"), ("v0.36", "go.mod")];
+const STORAGES: [&str; 5] = ["correct", "omitted", "late", "unasked", "unasked-late"];
+
+#[derive(Default, clap::Args)]
+pub(super) struct Aggregated {
+    /// The prober to run [default: build it]
+    #[arg(long, value_name = "FILE")]
+    watchcheck: Option<PathBuf>,
+}
+
+/// What can draw a held-back marker out of the server.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stimulus {
+    Writes,
+    BackingBookmarks,
+    Nothing,
+}
+
+struct Case {
+    library: &'static str,
+    storage: &'static str,
+    stimulus: Stimulus,
+}
+
+impl Aggregated {
+    pub(super) fn run(self) -> Result<bool> {
+        let watchcheck = self.watchcheck.map_or_else(build_watchcheck, Ok)?;
+        let mut passed = true;
+        for (library, module_file) in LIBRARIES {
+            let server = build(library, module_file)?;
+            let mut running = Vec::new();
+            for storage in STORAGES {
+                for stimulus in [Stimulus::Writes, Stimulus::BackingBookmarks, Stimulus::Nothing] {
+                    let case = Case { library, storage, stimulus };
+                    let folder = tempfile::tempdir()?;
+                    let processes = case.start(&server, &watchcheck, folder.path())?;
+                    running.push((case, processes, folder));
+                }
+            }
+            for (case, (_server, probe), folder) in running {
+                passed &= case.finish(probe, folder.path())?;
+            }
+        }
+        Ok(passed)
+    }
+}
+
+fn source() -> PathBuf {
+    workspace::root().join("subjects/aggregated")
+}
+
+/// Go skips what is up to date. Optimising would double the time of the first build.
+fn build(library: &str, module_file: &str) -> Result<PathBuf> {
+    let path = workspace::cache("aggregated")?.join(library);
+    workspace::run(
+        Command::new("go")
+            .current_dir(source())
+            .env("CGO_ENABLED", "0")
+            .args(["build", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"])
+            .args(["-buildvcs=false", "-modfile", module_file, "-o"])
+            .arg(&path),
+    )?;
+    Ok(path)
+}
+
+impl Case {
+    fn start(&self, server: &Path, watchcheck: &Path, folder: &Path) -> Result<(Process, Process)> {
+        let mut serve = Command::new(server);
+        serve.args(["-marker", self.storage]).stdout(File::create(folder.join("url"))?);
+        let mut probe = Command::new(watchcheck);
+        probe.args(["server", "--resource", "widgets", "--format", "json", "--marker-wait"]);
+        match self.stimulus {
+            // This one starts empty, so that the probe covers the empty collection.
+            Stimulus::Writes => probe.args(["3s", "--write"]).arg(source().join("widget.yaml")),
+            Stimulus::BackingBookmarks => {
+                serve.args(["-objects", "5", "-bookmarks", "3s"]);
+                probe.arg("12s")
+            }
+            Stimulus::Nothing => {
+                serve.args(["-objects", "5"]);
+                probe.arg("3s")
+            }
+        };
+        let mut server = Process::logged(&mut serve, &folder.join("server.log"))?;
+        let url = loop {
+            match fs::read_to_string(folder.join("url"))?.strip_suffix('\n') {
+                Some(url) => break url.to_owned(),
+                None => server.ensure_running().and_then(|()| pause())?,
+            }
+        };
+        probe.args(["--url", &url, "--out"]).arg(folder);
+        probe.stdout(File::create(folder.join("report"))?);
+        Ok((server, Process::logged(&mut probe, &folder.join("probe.log"))?))
+    }
+
+    fn expected_causes(&self) -> BTreeSet<&'static str> {
+        let held_back = self.storage.ends_with("late");
+        let sent = self.storage != "omitted" && !(held_back && self.stimulus == Stimulus::Nothing);
+        let unasked = sent && self.storage.starts_with("unasked");
+        let causes = [
+            (!sent, "marker-missing"),
+            (sent && held_back, "marker-late"),
+            (unasked, "unasked-end-marker"),
+            // From v0.36 on, the library's handler panics on a marker that nobody asked for.
+            (unasked && self.library == "v0.36", "connection-breaks"),
+        ];
+        causes.into_iter().filter_map(|(expected, cause)| expected.then_some(cause)).collect()
+    }
+
+    fn finish(&self, mut probe: Process, folder: &Path) -> Result<bool> {
+        let status = probe.wait()?;
+        let output = fs::read_to_string(folder.join("report"))?;
+        let report: Value = serde_json::from_str(&output).unwrap_or_default();
+        let column = |list: &str, field: &str| -> BTreeSet<&str> {
+            let entries = report[list].as_array().into_iter().flatten();
+            entries.filter_map(|entry| entry[field].as_str()).collect()
+        };
+        let (causes, skipped) = (column("findings", "cause"), column("skipped", "rule"));
+        let expected = self.expected_causes();
+        let breaks_a_must = expected.iter().any(|cause| *cause != "marker-late");
+        // A plain watch that stayed silent must not pass, and with writes nothing is left out.
+        let silent = self.stimulus != Stimulus::Writes && !expected.contains("unasked-end-marker");
+        let passed = causes == expected
+            && status.code() == Some(breaks_a_must.into())
+            && skipped.contains("no-unasked-bookmark") == silent
+            && (self.stimulus != Stimulus::Writes || skipped.is_empty());
+        let Self { library, storage, stimulus } = self;
+        let (outcome, stimulus) = (if passed { "ok" } else { "WRONG" }, format!("{stimulus:?}"));
+        println!("{library}  {storage:12}  {stimulus:16}  {outcome}  {causes:?}");
+        if !passed {
+            println!("expected {expected:?}\n{status}\n{output}\n{}", probe.log_tail());
+        }
+        Ok(passed)
+    }
+}
