@@ -4,7 +4,9 @@ use std::path::Path;
 
 use watchcheck_harness::probe::{Probe, Probed, Target};
 use watchcheck_model::Level;
-use watchcheck_model::probe::{Complaint, SERVER_RULES, ServerRule, Watch, unsupported};
+use watchcheck_model::probe::{
+    Complaint, SERVER_RULES, ServerRule, Transcript, Watch, unsupported,
+};
 
 use crate::files::write_atomically;
 use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped};
@@ -114,6 +116,7 @@ impl ServerCheck {
         report
             .notes
             .extend(features.map(|(name, answer)| format!("unsupported: {name} ({answer})")));
+        report.notes.extend(server_errors(transcript));
         report.notes.extend(notes.iter().cloned());
         if !held.is_empty() {
             report.notes.push(format!("held: {}", held.join(", ")));
@@ -138,7 +141,8 @@ impl ServerCheck {
     fn finding(&self, server: &ServerRule, complaint: Complaint) -> Finding {
         let Complaint { cause, level, request, observed, required } = complaint;
         let connection = match &self.probe.target {
-            Target::Url(url) => format!("--server {}", quoted(url)),
+            // Otherwise kubectl would send the credentials of its own kubeconfig there.
+            Target::Url(url) => format!("--server {} --kubeconfig /dev/null", quoted(url)),
             Target::Kubeconfig { path, context } => {
                 let context = context.iter().map(|name| format!(" --context {}", quoted(name)));
                 let path = quoted(&path.to_string_lossy());
@@ -155,6 +159,16 @@ impl ServerCheck {
             ..Finding::new(&self.probe.resource.to_string(), &server.rule, cause)
         }
     }
+}
+
+/// No rule blames an outage, but the report must not hide one.
+fn server_errors(transcript: &Transcript) -> Option<String> {
+    let lists = transcript.lists.iter().map(|list| (&list.url, list.refusal()));
+    let watches = transcript.watches.iter().map(|watch| (&watch.url, watch.refusal()));
+    let refused = lists.chain(watches).filter_map(|(url, refusal)| Some((url, refusal?)));
+    let failed: Vec<_> = refused.filter(|(_, r)| r.code == 429 || r.code >= 500).collect();
+    let (url, refusal) = failed.first()?;
+    Some(format!("requests that got 429 or 5xx: {}; the first was {url} ({refusal})", failed.len()))
 }
 
 /// A word for a POSIX shell.

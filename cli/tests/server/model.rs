@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use watchcheck::harness::http::{ModelServer, RunningServer, ServerFault};
 use watchcheck::model::probe::SERVER_RULES;
-use watchcheck::model::{InitialObject, Scenario, Step};
+use watchcheck::model::{InitialObject, Quirk, Scenario, Step};
 
 use crate::{mock, probe, side_by_side, start};
 
@@ -14,15 +14,19 @@ const WRITE: &str = "--write template.yaml --seed 1";
 
 /// A model with so many objects in namespace `a`, whose first versions have expired.
 fn model(objects: usize) -> ModelServer {
+    ModelServer::new(&scenario(objects))
+}
+
+fn scenario(objects: usize) -> Scenario {
     let object = |number| InitialObject {
         object: format!("a/object-{number}").parse().unwrap(),
         labels: Default::default(),
     };
-    ModelServer::new(&Scenario {
+    Scenario {
         objects: (0..objects).map(object).collect(),
         steps: vec![Step::Churn { versions: 5 }, Step::Compact {}],
         ..Scenario::default()
-    })
+    }
 }
 
 /// The items of a list, with their versions.
@@ -46,10 +50,19 @@ fn tap(server: &RunningServer) -> (String, Arc<Mutex<Vec<String>>>) {
 
 #[test]
 fn the_model_passes() {
-    let cases: [fn(); 7] = [
+    let cases: [fn(); 9] = [
         || with_writes(0),
         || with_writes(5),
         || with_writes(60),
+        || {
+            with_quirks(&[
+                Quirk::NoWatchCache,
+                Quirk::EmptyContinue,
+                Quirk::NullItems,
+                Quirk::GoneAsStatus,
+            ])
+        },
+        || with_quirks(&[Quirk::NoStreamingLists]),
         read_only,
         beside_other_writers,
         gently_when_large,
@@ -68,6 +81,16 @@ fn with_writes(objects: usize) {
     let requests = requests.lock().unwrap();
     let mut changes = requests.iter().filter(|r| r.starts_with("PUT") || r.starts_with("DELETE"));
     assert!(changes.all(|request| request.contains("/namespaces/a/configmaps/watchcheck-")));
+}
+
+fn with_quirks(quirks: &[Quirk]) {
+    let mut scenario = scenario(4);
+    scenario.server.quirks.extend(quirks);
+    let server = ModelServer::new(&scenario).start().unwrap();
+    let outcome = probe(server.url(), WRITE);
+    outcome.assert_passes();
+    let unsupported = outcome.stdout.contains("unsupported: streaming lists (422");
+    assert_eq!(unsupported, quirks.contains(&Quirk::NoStreamingLists), "{}", outcome.stdout);
 }
 
 fn read_only() {

@@ -47,6 +47,8 @@ fn a_server_without_watches_is_unsupported_and_no_pass() {
     let url = mock::serve(|request, stream| {
         if request.contains("watch=true") {
             mock::refuse(stream, 405, "no watch")
+        } else if request.contains("?resourceVersion=0 ") {
+            mock::refuse(stream, 500, "no cache")
         } else if request.contains("resourceVersionMatch") || request.contains("sendInitial") {
             mock::refuse(stream, 400, "no such option")
         } else {
@@ -56,4 +58,5 @@ fn a_server_without_watches_is_unsupported_and_no_pass() {
     let outcome = probe(&url, "");
     assert_eq!((outcome.code, outcome.column("findings", "cause").len()), (3, 0), "{outcome:?}");
     assert!(outcome.stdout.contains("unsupported: watch (405"), "{}", outcome.stdout);
+    assert!(outcome.stdout.contains("429 or 5xx: 1;"), "{}", outcome.stdout);
 }

@@ -125,7 +125,9 @@ impl Recorder {
         let transcript = self.transcript();
         let pages = transcript.lists.iter().filter_map(List::page).chain([&*page]);
         if pages.map(|page| page.items.len()).sum::<usize>() > LISTED_MAX {
-            return Err(Halt::CutOff("the server listed far more than it was asked for".to_owned()));
+            return Err(Halt::CutOff(
+                "the server listed far more than it was asked for".to_owned(),
+            ));
         }
         Ok(())
     }

@@ -244,7 +244,9 @@ fn watch_survives() {
             ("held", |s| resumed(resumed(s).end(Ending::Closed)).send("~a@6")),
             // A timeout, and a client that is dropped for being too slow.
             ("unchecked", |s| thrice(s, |s| resumed(s).idle(60).end(Ending::Closed))),
-            ("unchecked", |s| thrice(s, |s| resumed(s).send(&"~a@6 ".repeat(100)).end(Ending::Closed))),
+            ("unchecked", |s| {
+                thrice(s, |s| resumed(s).send(&"~a@6 ".repeat(100)).end(Ending::Closed))
+            }),
             ("closes-early", |s| thrice(s, |s| resumed(s).send("~a@6").end(Ending::Closed))),
             ("connection-breaks", |s| {
                 thrice(s, |s| s.watch(all()).end(Ending::Broken("reset".into())))
