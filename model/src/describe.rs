@@ -30,7 +30,7 @@ impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { at, actor, action, detail, .. } = self;
         let text =
-            format!("{:>4}.{:03}s  {actor:<6}  {action:<13}  {detail}", at / 1000, at % 1000);
+            format!("{:>4}.{:03}s  {actor:<6}  {action:<12}  {detail}", at / 1000, at % 1000);
         f.write_str(text.trim_end())
     }
 }

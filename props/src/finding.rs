@@ -8,7 +8,7 @@ use watchcheck_model::{Level, Profile, Rule, Scenario, Trace, Violation};
 use crate::ScenarioFile;
 
 /// A trace longer than this is shown in part.
-const LINES_MAX: usize = 36;
+const LINES_MAX: usize = 40;
 
 /// A broken rule and its cause, with the shortest evidence that was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,7 +137,8 @@ impl Finding {
 fn excerpt(trace: &Trace, guilty_entry: usize) -> Vec<EvidenceLine> {
     let lines = trace.lines();
     let guilty = lines.partition_point(|line| line.entry < guilty_entry);
-    let near = |at: usize| at < 14 || at.abs_diff(guilty) <= 7 || at + 1 == lines.len();
+    let start = if guilty <= LINES_MAX { guilty } else { 14 };
+    let near = |at: usize| at < start || at.abs_diff(guilty) <= 7 || at + 1 == lines.len();
     let shown = |at: usize| lines.len() <= LINES_MAX || near(at) || (near(at - 1) && near(at + 1));
     let mut evidence = Vec::new();
     let mut left_out = 0;

@@ -120,6 +120,18 @@ impl Edits<'_> {
             for plainer in other_kinds(step).into_iter().chain(plainer_options(step)) {
                 self.offer(|s| s.steps[index] = plainer);
             }
+            // A fault may be wanted only for the honest answers that it gives on its way.
+            if !step.changes_world() && *step != (Step::Sync {}) {
+                self.offer(|s| s.steps[index] = Step::Sync {});
+                self.offer(|s| s.steps[index] = Step::Answer {});
+            }
+            // Missing the last write is much like answering before it.
+            if matches!(step, Step::Lag { .. }) && index > 0 {
+                self.offer(|s| {
+                    s.steps[index] = Step::Answer {};
+                    s.steps.swap(index - 1, index);
+                });
+            }
         }
     }
 
@@ -162,8 +174,6 @@ fn other_kinds(step: &Step) -> Vec<Step> {
         }
         Step::Corrupt { object } => vec![Step::Update { object }],
         Step::Compact {} => vec![Step::Churn { versions: 1 }],
-        Step::Wait { .. } | Step::Deliver {} | Step::Answer {} => vec![Step::Sync {}],
-        Step::Page { .. } | Step::Lag { .. } => vec![Step::Answer {}],
         Step::Break { on, times, .. } => {
             vec![Step::Close { bytes: 0, times }, Step::Refuse { on, times }]
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{ClientRule, Level, Rule, Served, Verdicts};
-use crate::{Consistency, Event, Key, Observation, Trace, Version, VersionParam, What};
+use crate::{Consistency, Event, Key, Observation, RequestId, Trace, Version, VersionParam, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -20,8 +20,9 @@ pub(super) static RULE: ClientRule = ClientRule {
 
 fn check(trace: &Trace, out: &mut Verdicts) {
     let mut served = Served::default();
-    // For each object, the version of the newest state shown to readers, its absence included.
-    let mut shown: BTreeMap<&Key, Version> = BTreeMap::new();
+    // For each object, the version of the newest state shown to readers, its absence included,
+    // and the load that was the latest then.
+    let mut shown: BTreeMap<&Key, (Version, Option<RequestId>)> = BTreeMap::new();
     let mut last_delete = None;
     for (index, what) in trace.happenings() {
         served.see(trace, what);
@@ -34,15 +35,15 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             _ => continue,
         };
         for (key, held) in changes {
-            let before = shown.get(key).copied().unwrap_or(0);
+            let (before, earlier_load) = shown.get(key).copied().unwrap_or_default();
             let now = match (held, last_delete.filter(|seen| seen.key == *key)) {
                 (Some(version), _) => *version,
                 (None, Some(deleted)) => deleted.version,
                 (None, None) => removal(trace, key, before, served.loaded_version()),
             };
-            shown.insert(key, now);
+            shown.insert(key, (now, served.load.map(|load| load.request)));
             if now < before
-                && let Some(cause) = cause(trace, &served, before)
+                && let Some(cause) = cause(trace, &served, before, earlier_load)
             {
                 out.report(cause, index, || {
                     let actual = match held {
@@ -67,8 +68,14 @@ fn removal(trace: &Trace, key: &Key, shown: Version, loaded: Version) -> Version
     gone.map_or(loaded.min(shown), |change| change.object.version)
 }
 
-fn cause(trace: &Trace, served: &Served, shown: Version) -> Option<&'static str> {
-    let Some(load) = served.load.filter(|load| load.version < shown) else {
+fn cause(
+    trace: &Trace,
+    served: &Served,
+    shown: Version,
+    earlier_load: Option<RequestId>,
+) -> Option<&'static str> {
+    let new_load = served.load.filter(|load| Some(load.request) != earlier_load);
+    let Some(load) = new_load.filter(|load| load.began_at < shown) else {
         return Some("older-object-applied");
     };
     let request = &trace.requests[load.request];

@@ -16,7 +16,9 @@ pub(crate) struct Served {
 pub(crate) struct Load {
     /// The request that began it.
     pub(crate) request: RequestId,
-    /// The version of the state that it conveys.
+    /// The version of the state that it began with.
+    pub(crate) began_at: Version,
+    /// The version of the state that it conveys. Changes before a late end marker raise it.
     pub(crate) version: Version,
     /// Whether the client has been shown that it has all of it.
     pub(crate) whole: bool,
@@ -29,7 +31,7 @@ impl Served {
                 self.written = trace.history.changes()[*index].object.version
             }
             (&What::Snapshot(request, version), load) => {
-                *load = Some(Load { request, version, whole: false });
+                *load = Some(Load { request, began_at: version, version, whole: false });
             }
             (What::Reply(id, reply), Some(load)) if !load.whole => match reply {
                 Reply::Page(page) => load.whole = page.next.is_none(),
