@@ -1,5 +1,7 @@
 //! Contributor commands, run as `cargo xtask`.
 
+mod kube;
+mod regression;
 mod servers;
 mod workspace;
 
@@ -10,12 +12,18 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Contributor commands")]
 enum Task {
+    /// Run a watchcheck command against another kube release, or a checkout
+    Kube(kube::Kube),
+    /// Check that the searches find the first-page bug in kube 0.92.0, and not in 0.92.1
+    Regression,
     /// Start real kube-apiservers, and check the prober and the model against them
     Servers(servers::Servers),
 }
 
 fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Task::parse() {
+        Task::Kube(kube) => kube.run(),
+        Task::Regression => regression::run(),
         Task::Servers(servers) => servers.run(),
     };
     outcome.unwrap_or_else(|error| {
