@@ -4,6 +4,7 @@
 #![warn(missing_docs)]
 
 mod check;
+mod explore;
 mod merge;
 mod output;
 mod progress;
@@ -35,6 +36,8 @@ Exit codes:
 enum Command {
     /// Run generated scenarios against the built-in subjects
     Check(check::Args),
+    /// Try every interleaving within bounds
+    Explore(explore::Args),
     /// Run one scenario file and show its trace
     Replay(replay::Args),
     /// Check a running server's lists and watches
@@ -53,6 +56,7 @@ enum Command {
 pub fn main(build: Build) -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(args) => check::run(args, &build),
+        Command::Explore(args) => explore::run(args, &build),
         Command::Replay(args) => replay::run(args, &build),
         #[cfg(feature = "bundled")]
         Command::Server(args) => server::run(args),

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
@@ -15,10 +15,13 @@ const LINE_SECONDS_MAX: u64 = 60;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// From now on the first Ctrl-C or SIGTERM only sets a flag. The second ends the process.
+/// From now on the first Ctrl-C or SIGTERM only sets a flag. A later one ends the process.
 pub(crate) fn catch_interrupt() -> Result<&'static AtomicBool> {
-    ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Relaxed) {
+    let mut first = None;
+    ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Relaxed);
+        // `timeout` and some shells send one signal twice, to the process and to its group.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
             std::process::exit(130);
         }
     })

@@ -30,7 +30,7 @@ pub use reference::{SeededFault, run_reference};
 pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent};
 pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
 pub use rules::{Level, Rule, Violation, client_rules, judge, judge_briefly};
-pub use run::{Move, OpenRun, Run, Timing};
+pub use run::{Checkpoint, Move, Offer, OpenRun, Run, Timing};
 pub use scenario::{ClientConfig, Consistency, InitialObject, Quirk, Scenario, ServerConfig};
 pub use selector::{FieldSelector, LabelSelector, Scope};
 pub use server::{Refusal, Server, Status, StatusCause, Watch, validate};

@@ -1,6 +1,7 @@
 //! Plays the server's side of a scenario and records the trace. No I/O and no clock.
 
 mod answer;
+mod checkpoint;
 mod faults;
 mod open;
 mod script;
@@ -12,6 +13,8 @@ use crate::{
     ClientConfig, Entry, Key, Millis, Observation, Reply, Request, RequestId, Scenario, Scope,
     Seen, Server, Step, Stop, SubjectInfo, Token, Trace, Version, Watch, What,
 };
+use checkpoint::Keeping;
+pub use checkpoint::{Checkpoint, Offer};
 pub use open::OpenRun;
 use script::Task;
 
@@ -82,6 +85,7 @@ pub struct Run {
     reports: usize,
     reports_allowed: usize,
     done: bool,
+    checkpoint: Keeping,
 }
 
 impl Run {
@@ -108,6 +112,7 @@ impl Run {
             reports: 0,
             reports_allowed: REPORTS_FREE,
             done: false,
+            checkpoint: Keeping::Off,
         };
         run.set_up(scenario);
         run

@@ -101,11 +101,18 @@ impl Situations {
 
     /// The members, in the order of [`Situation::ALL`].
     pub fn iter(self) -> impl Iterator<Item = Situation> {
-        Situation::ALL.iter().copied().filter(move |situation| self.contains(*situation))
+        let rests = std::iter::successors(Some(self.0), |bits| Some(bits & bits.wrapping_sub(1)));
+        rests.map_while(|bits| Situation::ALL.get(bits.trailing_zeros() as usize).copied())
     }
 
     fn add_if(&mut self, condition: bool, situation: Situation) {
         self.0 |= u64::from(condition) << situation as u32;
+    }
+}
+
+impl FromIterator<Situation> for Situations {
+    fn from_iter<I: IntoIterator<Item = Situation>>(situations: I) -> Self {
+        Self(situations.into_iter().fold(0, |bits, situation| bits | 1 << situation as u32))
     }
 }
 

@@ -13,6 +13,7 @@ use watchcheck_model::{Profile, Scenario};
 
 use crate::shrink::simpler;
 use dice::Dice;
+pub(crate) use steps::LONG_RUN;
 
 /// Generates scenarios that stay within `profile`.
 pub fn scenarios(profile: Profile) -> impl Strategy<Value = Scenario> {

@@ -16,6 +16,7 @@
 #![warn(missing_docs)]
 
 mod check;
+mod explore;
 mod files;
 mod finding;
 mod generate;
@@ -29,6 +30,7 @@ mod server;
 mod shrink;
 mod tally;
 
+pub use explore::{Bounds, Explorer};
 pub use files::Error;
 pub use finding::{EvidenceLine, Finding};
 pub use generate::scenarios;

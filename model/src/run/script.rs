@@ -109,6 +109,13 @@ impl Run {
 
     /// Serves honestly until the cache is right, or the subject has had every chance.
     fn settle(&mut self) -> Option<Move> {
+        if self.checkpoint.is_wanted() {
+            let connected = !self.pending.is_empty() || !self.watches.is_empty();
+            if !connected && let Some(wait) = self.await_request() {
+                return Some(wait);
+            }
+            self.make_checkpoint();
+        }
         let started = *self.task.started.get_or_insert(self.now);
         if self.task.applied == 0 {
             self.task.applied = 1;

@@ -6,7 +6,7 @@ use super::{Server, Status, validate};
 use crate::{ChangeKind, Marker, Object, Quirk, Request, Scope, Version, VersionParam, WatchEvent};
 
 /// How a watch is turned down.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Refusal {
     /// As the response's HTTP status.
     Http(Box<Status>),

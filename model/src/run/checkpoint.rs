@@ -1,0 +1,82 @@
+//! Where a run stands after its last step. An exploration chooses the next step from this.
+
+use super::Run;
+use crate::{Object, Page, Refusal, Request, Status, Version, WatchEvent};
+
+/// The moment between the last step and the settle phase, once the subject has connected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    /// How many entries the trace had.
+    pub entries: usize,
+    /// The objects in the store.
+    pub objects: Vec<Object>,
+    /// What the subject was waiting for.
+    pub offer: Offer,
+}
+
+/// What the subject is waiting for, with what an honest server would send it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Offer {
+    /// It has no connection, and has stopped asking.
+    Nothing,
+    /// A page. `stale` says whether a lagging replica could answer differently.
+    Page { request: Request, stale: bool, answer: Result<Page, Box<Status>> },
+    /// The headers of a watch, which may open with the state at some version.
+    Watch { request: Request, stale: bool, answer: Result<Option<Version>, Refusal> },
+    /// The next event of an open watch. `opening` holds until its initial state has ended.
+    Event { next: Option<WatchEvent>, bookmark: Option<WatchEvent>, opening: bool },
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Keeping {
+    Off,
+    Wanted,
+    Kept(Box<Checkpoint>),
+}
+
+impl Keeping {
+    pub(super) fn is_wanted(&self) -> bool {
+        matches!(self, Self::Wanted)
+    }
+}
+
+impl Run {
+    /// Asks for a [`Checkpoint`] to be kept. Call it before the run starts.
+    pub fn keep_checkpoint(&mut self) {
+        self.checkpoint = Keeping::Wanted;
+    }
+
+    /// The checkpoint, unless none was asked for or the subject stopped before it.
+    pub fn take_checkpoint(&mut self) -> Option<Box<Checkpoint>> {
+        match std::mem::replace(&mut self.checkpoint, Keeping::Off) {
+            Keeping::Kept(checkpoint) => Some(checkpoint),
+            _ => None,
+        }
+    }
+
+    pub(super) fn make_checkpoint(&mut self) {
+        let offer = self.offer();
+        let objects = self.server.history().objects(Version::MAX, None).cloned().collect();
+        let checkpoint = Checkpoint { entries: self.entries.len(), objects, offer };
+        self.checkpoint = Keeping::Kept(Box::new(checkpoint));
+    }
+
+    fn offer(&mut self) -> Offer {
+        let server = &mut self.server;
+        if let Some(&id) = self.pending.front() {
+            let request = self.requests[id].clone();
+            let (stale, latest) = (server.reads_replica(&request), server.version());
+            if request.watch {
+                let answer = server.watch(&request, latest).map(|watch| watch.snapshot());
+                return Offer::Watch { request, stale, answer };
+            }
+            return Offer::Page { answer: server.list(&request, latest), request, stale };
+        }
+        self.watches.last().map_or(Offer::Nothing, |open| Offer::Event {
+            next: open.watch.clone().next(server),
+            bookmark: open.watch.bookmark(server),
+            opening: open.watch.is_opening(),
+        })
+    }
+}

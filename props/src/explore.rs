@@ -1,0 +1,115 @@
+//! The exhaustive search: every order of steps within bounds, against the real subject.
+//!
+//! Each starting point is a stateright model of its own, searched breadth first on one thread.
+//! States from different starting points never meet, so nothing is lost by that, and three things
+//! are gained: the first path to a state is a shortest one, threads and shards share nothing, and
+//! the counts do not depend on how the work was split.
+
+mod bounds;
+mod explorer;
+mod moves;
+mod node;
+mod space;
+mod starts;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use stateright::{Checker, Model};
+use watchcheck_model::{Situation, Situations};
+
+pub use bounds::Bounds;
+pub use explorer::Explorer;
+
+use crate::search::{Crew, Ending};
+use crate::{Exploration, Report, Search, Shard};
+use space::Space;
+use starts::Start;
+
+/// What the threads of one exploration share, beside the crew.
+#[derive(Default)]
+struct Totals {
+    /// Counted as they are visited, for the progress bar and `max_states`.
+    states: AtomicU64,
+    done: Mutex<Done>,
+}
+
+#[derive(Default)]
+struct Done {
+    depth: usize,
+    /// The starting points that were explored to the end, and their estimated share of the work.
+    starts: usize,
+    weight: f64,
+    too_deep: bool,
+}
+
+impl Search {
+    /// Visits every state within `bounds`, and judges the settled run from each.
+    ///
+    /// The harshest profile is explored, since it includes the others. Each finding still names
+    /// the mildest one that shows it.
+    pub fn explore(&self, bounds: Bounds) -> Report {
+        let shard = self.shard.unwrap_or(Shard::WHOLE);
+        let all = starts::all(self, bounds);
+        let ours = (0..shard.share_of(all.len() as u64)).map(|nth| shard.item(nth) as usize);
+        let starts: Arc<[Start]> = ours.map(|index| all[index].clone()).collect();
+        let weight: f64 = starts.iter().map(|start| start.weight).sum();
+
+        let (crew, totals) = (Crew::new(self), Arc::new(Totals::default()));
+        let (queue, shared) = (starts.clone(), totals.clone());
+        let work = move |crew: &Arc<Crew>| {
+            while let Some(start) = crew.take_item().and_then(|index| queue.get(index as usize)) {
+                explore_from(start, Space::new(crew, &shared, bounds, vec![start.clone()]));
+            }
+        };
+        let outcome =
+            crew.run(work, || (totals.states.load(Relaxed), totals.done.lock().weight / weight));
+
+        let done = totals.done.lock();
+        let states = totals.states.load(Relaxed);
+        let complete = done.starts == starts.len() && !done.too_deep;
+        let mut report = Report::new("explore");
+        report.plan = Some(self.plan(&bounds.settings()));
+        report.exploration = Some(Exploration { states, complete, depth: done.depth });
+        let reason = match outcome.ending {
+            _ if complete => None,
+            Ending::Interrupted | Ending::Hung(_) => None,
+            Ending::TimeUp => Some("time ran out"),
+            Ending::Finished if done.too_deep => Some("the subject's states did not end"),
+            Ending::Finished => Some("the limit on states was reached"),
+        };
+        report.inconclusive.extend(reason.map(|reason| format!("cut off: {reason}")));
+        let mut report = self.conclude(report, outcome, |situation| bounds.allow(situation));
+        if !complete {
+            // A search that stopped early has missed situations for that reason alone.
+            report.situations.clear();
+        }
+        report
+    }
+}
+
+fn explore_from(start: &Start, space: Space) {
+    let checker = space.checker().spawn_bfs().join();
+    let space = checker.model();
+    // stateright calls a search done however it ended, so only our own account is trusted.
+    let mut ledger = space.close_ledger();
+    if !ledger.cut_off {
+        let found = checker.discoveries();
+        let reached =
+            Situation::ALL.iter().filter(|situation| found.contains_key(situation.name()));
+        ledger.tally.count_situations(reached.copied().collect::<Situations>());
+    }
+    space.crew.cases.fetch_add(ledger.runs, Relaxed);
+    space.crew.hand_in(start.subject, ledger.tally);
+    let mut done = space.totals.done.lock();
+    done.depth = done.depth.max(ledger.depth);
+    done.too_deep |= ledger.too_deep;
+    if !ledger.cut_off {
+        done.starts += 1;
+        done.weight += start.weight;
+    }
+}

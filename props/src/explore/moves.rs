@@ -1,0 +1,207 @@
+//! The steps that can be taken from a state, and what each costs.
+//!
+//! A write is placed as late as it can be. If a step's reply is the same with or without the write
+//! just before it, the subject cannot tell the two orders apart, and only step-then-write is kept.
+
+use watchcheck_model::{
+    Annotation, BodyFormat, Checkpoint, Key, Offer, Page, Profile, Request, Step, Target, Version,
+    WatchEvent,
+};
+
+use super::node::{Action, Budget};
+use super::starts::{INSIDE, OUTSIDE};
+use crate::generate::LONG_RUN;
+
+/// Far enough into an event or a page to be inside its JSON.
+const MID_LINE: u32 = 40;
+/// Longer than the timeout of any subject's watch.
+const PAST_TIMEOUT: u32 = 310;
+
+/// What the step before this state means for the steps after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Last {
+    /// It answered the subject, so anything may follow.
+    Answer,
+    /// It changed the world, and with it the next honest reply.
+    VisibleChange,
+    /// It changed the world, but not the next honest reply.
+    HiddenChange,
+}
+
+/// How much of the world a step's reply shows.
+#[derive(Clone, Copy)]
+enum Shows {
+    Nothing,
+    /// What the next honest reply does.
+    Next,
+    /// Perhaps more than that.
+    Anything,
+}
+
+pub(super) struct Moves<'a> {
+    pub(super) checkpoint: &'a Checkpoint,
+    pub(super) keys: &'a [Key],
+    pub(super) profile: Profile,
+    pub(super) budget: Budget,
+    pub(super) last: Last,
+    /// How many writes a replica can have missed.
+    pub(super) writes_made: u32,
+    /// The last version that the open watch has sent.
+    pub(super) last_sent: Version,
+    pub(super) actions: Vec<Action>,
+}
+
+impl Moves<'_> {
+    /// The plainest first, so that of two equally short paths the plainer is kept.
+    pub(super) fn list(mut self) -> Vec<Action> {
+        match &self.checkpoint.offer {
+            Offer::Nothing => return Vec::new(),
+            Offer::Page { request, stale, answer } => {
+                self.on_request(request, *stale, answer.is_ok());
+                self.on_page(request, answer.as_ref().ok());
+            }
+            Offer::Watch { request, stale, answer } => {
+                self.on_request(request, *stale, answer.is_ok())
+            }
+            Offer::Event { next, bookmark, opening } => {
+                self.on_stream(next.is_some(), bookmark.as_ref(), *opening);
+            }
+        }
+        self.writes();
+        self.actions
+    }
+
+    fn writes(&mut self) {
+        let Some(writes) = self.budget.writes.checked_sub(1) else { return };
+        let budget = Budget { writes, ..self.budget };
+        for key in self.keys {
+            let object = || key.clone();
+            let Some(stored) = self.checkpoint.objects.iter().find(|stored| stored.key == *key)
+            else {
+                for labels in [INSIDE.clone(), OUTSIDE.clone()] {
+                    self.add(Step::Create { object: object(), labels }, Shows::Anything, budget);
+                }
+                continue;
+            };
+            let labels = if stored.labels == *INSIDE { OUTSIDE.clone() } else { INSIDE.clone() };
+            self.add(Step::Update { object: object() }, Shows::Anything, budget);
+            self.add(Step::Delete { object: object() }, Shows::Anything, budget);
+            self.add(Step::Relabel { object: object(), labels }, Shows::Anything, budget);
+            if let Some(faults) = budget.faults.checked_sub(1) {
+                self.add(
+                    Step::Corrupt { object: object() },
+                    Shows::Anything,
+                    Budget { faults, ..budget },
+                );
+            }
+        }
+    }
+
+    fn on_request(&mut self, request: &Request, stale: bool, servable: bool) {
+        self.free(Step::Answer {}, Shows::Next);
+        // A compaction shows only in the answer to a request that names a version.
+        if servable && (request.token.is_some() || request.resumes_from().is_some()) {
+            match self.budget.compactions.checked_sub(1) {
+                Some(compactions) => {
+                    self.add(
+                        Step::Compact {},
+                        Shows::Anything,
+                        Budget { compactions, ..self.budget },
+                    );
+                }
+                None => self.fault(Step::Compact {}, Shows::Anything),
+            }
+        }
+        if self.budget.faults == 0 {
+            return;
+        }
+        for writes in (1..=self.writes_made).filter(|_| stale) {
+            self.fault(Step::Lag { writes }, Shows::Anything);
+        }
+        let on = Target::Any;
+        for (status, body, times) in [
+            (500, BodyFormat::Json, 1),
+            (403, BodyFormat::Json, 1),
+            (404, BodyFormat::Plain, 1),
+            (429, BodyFormat::Json, 1),
+            (504, BodyFormat::Json, 1),
+            (410, BodyFormat::Json, 1),
+            (403, BodyFormat::MultiLine, 1),
+            (500, BodyFormat::Json, LONG_RUN),
+        ] {
+            self.fault(Step::Fail { on, status, body, times }, Shows::Nothing);
+        }
+        self.fault(Step::Refuse { on, times: 1 }, Shows::Nothing);
+        self.fault(Step::Stall { on, after_headers: false }, Shows::Nothing);
+    }
+
+    fn on_page(&mut self, request: &Request, page: Option<&Page>) {
+        let on = Target::List;
+        self.fault(Step::Break { on, bytes: MID_LINE, reset: false, times: 1 }, Shows::Next);
+        self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
+        let Some(page) = page else { return };
+        self.fault(Step::OmitVersion { on }, Shows::Next);
+        if request.limit.is_some() {
+            // Empty pages could go on without end, so each is a fault.
+            self.fault(Step::Page { size: 0 }, Shows::Next);
+            let honest = page.items.len() as u32;
+            for size in (1..=honest).filter(|size| *size < honest || page.next.is_none()) {
+                self.free(Step::Page { size }, Shows::Next);
+            }
+        }
+    }
+
+    fn on_stream(&mut self, has_next: bool, bookmark: Option<&WatchEvent>, opening: bool) {
+        if has_next {
+            self.free(Step::Deliver {}, Shows::Next);
+        }
+        if matches!(bookmark, Some(WatchEvent::Bookmark { version, .. }) if *version > self.last_sent)
+        {
+            self.free(Step::Bookmark { annotation: None }, Shows::Anything);
+        }
+        if self.budget.faults == 0 {
+            return;
+        }
+        // A long run reopens the watch again and again, and so may read anything.
+        for (times, shows) in [(1, Shows::Nothing), (LONG_RUN, Shows::Anything)] {
+            self.fault(Step::Close { bytes: 0, times }, shows);
+            self.fault(Step::Error { status: 410, times }, shows);
+            self.fault(Step::Error { status: 500, times }, shows);
+            self.fault(Step::Break { on: Target::Watch, bytes: 0, reset: true, times }, shows);
+        }
+        let on = Target::Watch;
+        self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
+        self.fault(Step::Wait { seconds: PAST_TIMEOUT }, Shows::Anything);
+        if has_next {
+            self.fault(Step::Break { on, bytes: MID_LINE, reset: false, times: 1 }, Shows::Next);
+            self.fault(Step::Close { bytes: MID_LINE, times: 1 }, Shows::Next);
+        }
+        if has_next || bookmark.is_some() {
+            self.fault(Step::OmitVersion { on }, Shows::Anything);
+        }
+        self.fault(Step::Bookmark { annotation: Some(Annotation::False) }, Shows::Anything);
+        if !opening {
+            self.fault(Step::Bookmark { annotation: Some(Annotation::Unasked) }, Shows::Anything);
+        }
+    }
+
+    fn free(&mut self, step: Step, shows: Shows) {
+        self.add(step, shows, self.budget);
+    }
+
+    fn fault(&mut self, step: Step, shows: Shows) {
+        if let Some(faults) = self.budget.faults.checked_sub(1) {
+            self.add(step, shows, Budget { faults, ..self.budget });
+        }
+    }
+
+    fn add(&mut self, step: Step, shows: Shows, budget: Budget) {
+        let worthwhile = match (self.last, shows) {
+            (Last::Answer, _) | (Last::VisibleChange, Shows::Next) | (_, Shows::Anything) => true,
+            (Last::HiddenChange, Shows::Next) | (_, Shows::Nothing) => false,
+        };
+        if worthwhile && step.profile() <= self.profile {
+            self.actions.push(Action::Take(step, budget));
+        }
+    }
+}

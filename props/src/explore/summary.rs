@@ -1,0 +1,97 @@
+//! When two states count as one.
+//!
+//! A subject's memory cannot be read, so the summary holds what can be seen of it: what it is
+//! waiting for, its cache, and what it goes on to do when left to settle. That presumes that it
+//! remembers nothing else that matters. `tests.rs` holds the merged search against the unmerged.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use watchcheck_model::{
+    Checkpoint, Event, Key, Observation, Reply, Trace, Version, WatchEvent, What,
+};
+
+use super::node::Budget;
+
+/// How many requests of the settle phase go into a summary. Later ones only repeat, and their
+/// number depends on the backoff's jitter.
+const REQUESTS_AHEAD: usize = 4;
+
+/// The same in every process of one build, unlike stateright's own fingerprints.
+pub(super) fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub(super) fn summarize(trace: &Trace, checkpoint: &Checkpoint, budget: Budget) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (budget, trace.history.changes(), &checkpoint.offer, recall(trace, checkpoint))
+        .hash(&mut hasher);
+    let mut requests = 0;
+    for entry in &trace.entries[checkpoint.entries..] {
+        // Times, request numbers and the wording of errors are left out.
+        match &entry.what {
+            What::Ask(_) if requests == REQUESTS_AHEAD => break,
+            What::Ask(id) => {
+                requests += 1;
+                trace.requests[*id].hash(&mut hasher);
+            }
+            What::Reply(_, Reply::Event(event)) => event.hash(&mut hasher),
+            What::Observed(Observation::Error { status, .. }) => status.hash(&mut hasher),
+            what @ (What::Observed(_) | What::Cache(_) | What::Write(_)) => what.hash(&mut hasher),
+            _ => {}
+        }
+    }
+    hasher.finish()
+}
+
+/// What the past has left behind: in the subject's cache, in the store, and for the rules.
+#[derive(Default, Hash)]
+struct Memory<'a> {
+    cache: BTreeMap<&'a Key, Version>,
+    ready: bool,
+    compacted: Version,
+    breached: bool,
+    /// The version that the subject would resume from, were it to count every line.
+    last_sent: Version,
+    /// The state that a sync under way is made of.
+    loading: Option<Version>,
+}
+
+fn recall<'a>(trace: &'a Trace, checkpoint: &Checkpoint) -> Memory<'a> {
+    let mut memory = Memory::default();
+    for entry in &trace.entries[..checkpoint.entries] {
+        match &entry.what {
+            What::Cache(changes) => {
+                for (key, version) in changes {
+                    match version {
+                        Some(version) => memory.cache.insert(key, *version),
+                        None => memory.cache.remove(key),
+                    };
+                }
+            }
+            What::Observed(Observation::Ready) => memory.ready = true,
+            What::Observed(Observation::Event(Event::SyncEnd)) => memory.loading = None,
+            What::Compact(version) => memory.compacted = *version,
+            What::Breach(..) => memory.breached = true,
+            What::Snapshot(_, version) => memory.loading = Some(*version),
+            What::Ask(id) if trace.requests[*id].token.is_none() => memory.loading = None,
+            _ => {}
+        }
+    }
+    memory.last_sent = last_sent(trace, checkpoint);
+    memory
+}
+
+/// The last version on the current connection, or the one that it began from.
+pub(super) fn last_sent(trace: &Trace, checkpoint: &Checkpoint) -> Version {
+    let mut past = trace.entries[..checkpoint.entries].iter().rev();
+    let version = past.find_map(|entry| match &entry.what {
+        What::Reply(_, Reply::Event(WatchEvent::Change { object, .. })) => Some(object.version),
+        What::Reply(_, Reply::Event(WatchEvent::Bookmark { version, .. })) => Some(*version),
+        What::Ask(id) => Some(trace.requests[*id].resumes_from().unwrap_or(0)),
+        _ => None,
+    });
+    version.unwrap_or(0)
+}
