@@ -254,6 +254,10 @@ fn observed(observation: &Observation) -> Told {
         Observation::Stopped(Stop::Panicked { place, message }) => {
             ("client", "panics", format!("at {place}: {message}"))
         }
+        Observation::Stopped(Stop::Crashed(message)) => ("client", "ends", message.clone()),
+        Observation::Stopped(Stop::Idle(seconds)) => {
+            ("client", "idles", format!("for {seconds} s, and is stopped"))
+        }
         Observation::Stopped(Stop::Spun) => ("client", "spins", "and is stopped".into()),
         Observation::Stopped(Stop::Flooded) => ("client", "floods", "and is stopped".into()),
     };

@@ -82,14 +82,14 @@ struct ClientRule {
     rule: Rule,
     /// Whether a client can still keep it once the server has broken the protocol.
     outlasts_breach: bool,
-    /// Whether it needs the subject's events, errors or cache in step with the wire.
-    needs_inside: bool,
+    /// The least that a trace must show for it to be judged.
+    needs: View,
     check: fn(&Trace, &mut Verdicts),
 }
 
 impl ClientRule {
     fn applies(&self, view: View) -> bool {
-        view == View::Inside || !self.needs_inside
+        view >= self.needs
     }
 }
 

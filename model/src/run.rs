@@ -4,6 +4,7 @@ mod answer;
 mod checkpoint;
 mod faults;
 mod open;
+mod real_time;
 mod script;
 mod world;
 

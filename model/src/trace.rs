@@ -60,14 +60,18 @@ pub enum Strategy {
     Unknown,
 }
 
-/// How much of a subject a trace shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// How much of a subject a trace shows. Each view includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum View {
+    /// The requests of another process.
+    Requests,
+    /// The cache that it prints, some time after the wire.
+    Cache,
+    /// When it announces a sync: all that can be seen from outside.
+    Outside,
     /// Its events, errors and cache, in step with the wire.
     Inside,
-    /// What another process prints, some time after the wire.
-    Outside,
 }
 
 /// One thing that happened.
@@ -196,6 +200,10 @@ pub enum Stop {
         /// What it said.
         message: String,
     },
+    /// Its process ended badly. The text says how, and gives its last words.
+    Crashed(String),
+    /// Its process had no connection, and asked for nothing for so many seconds.
+    Idle(u64),
     /// It kept running without waiting for anything.
     Spun,
     /// It produced far more requests or events than the server gave it cause for.

@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use super::{ClientRule, KUBE_EVENT, Level, Rule, Served, Verdicts};
-use crate::{Event, Observation, Trace, What};
+use crate::{Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -13,7 +13,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     outlasts_breach: true,
-    needs_inside: true,
+    needs: View::Inside,
     check,
 };
 

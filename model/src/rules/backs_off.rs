@@ -1,7 +1,7 @@
 //! `backs-off`
 
 use super::{ClientRule, KUBE_WATCHER, Level, Rule, Served, Verdicts};
-use crate::{Millis, Observation, Reply, RequestId, Stop, Trace, WatchEvent, What};
+use crate::{Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_WATCHER,
     },
     outlasts_breach: true,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 
@@ -63,8 +63,11 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             && setbacks.last().is_none_or(|last| last.request != request)
         {
             setbacks.push(Setback { kind, request, at, entry });
-            check_spin(&setbacks, out);
-            check_delays(&setbacks, out);
+            check_spin(trace, &setbacks, out);
+            // Real time is too short for delays to grow, and too noisy to tell jitter.
+            if trace.subject.view == View::Inside {
+                check_delays(&setbacks, out);
+            }
         }
     }
     check_persistence(trace, out);
@@ -87,11 +90,19 @@ fn setback(trace: &Trace, served: &Served, id: RequestId, reply: &Reply) -> Opti
     })
 }
 
-fn check_spin(setbacks: &[Setback], out: &mut Verdicts) {
+fn check_spin(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
     let Some(run @ [first, .., last]) = setbacks.last_chunk::<{ SPIN_RETRIES + 1 }>() else {
         return;
     };
-    if run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED) {
+    let spins = match trace.subject.view {
+        View::Inside => run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED),
+        // A real process is sometimes held up, and the server takes its time over each answer.
+        _ => {
+            let hasty = run[..SPIN_RETRIES].iter().filter(|setback| is_hasty(trace, setback));
+            hasty.count() >= SPIN_RETRIES * 2 / 3
+        }
+    };
+    if spins {
         let retried = &run[..SPIN_RETRIES];
         let count = |kind| retried.iter().filter(|setback| setback.kind == kind).count();
         let kind = retried.iter().map(|setback| setback.kind).max_by_key(|kind| count(*kind));
@@ -100,6 +111,12 @@ fn check_spin(setbacks: &[Setback], out: &mut Verdicts) {
             ("a delay between fruitless attempts".into(), actual)
         });
     }
+}
+
+/// Whether the next request followed the setback without a delay.
+fn is_hasty(trace: &Trace, setback: &Setback) -> bool {
+    let next = trace.entries[setback.entry..].iter().find(|e| matches!(e.what, What::Ask(_)));
+    next.is_some_and(|next| next.at - setback.at < SPACED)
 }
 
 fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
@@ -144,6 +161,9 @@ fn check_persistence(trace: &Trace, out: &mut Verdicts) {
     let Some((last, ending)) = trace.happenings().next_back() else { return };
     if *ending == What::Observed(Observation::Stopped(Stop::Finished)) {
         out.report("gave-up", last, || (expected(), "the subject ended".into()));
+    }
+    if let What::Observed(Observation::Stopped(Stop::Idle(seconds))) = ending {
+        out.report("stopped-asking", last, || (expected(), format!("no request for {seconds} s")));
     }
     let last_contact = trace
         .entries

@@ -45,6 +45,23 @@ impl<'a> Cache<'a> {
         self.equals(trace, loaded) || later.any(|version| self.equals(trace, version))
     }
 
+    /// Whether each object is as it was at `from`, or after one of its writes up to `to`.
+    pub(super) fn is_between(&self, trace: &Trace, from: Version, to: Version) -> bool {
+        let later = trace.history.after(from).iter().map(|change| &change.object);
+        let later = later.take_while(|object| object.version <= to);
+        let fits = |key: &Key, version| {
+            let stored = trace.history.get(key, version).filter(|o| trace.scope.contains(o));
+            match (self.0.get(key), stored) {
+                (Some(held), Some(stored)) => same(*held, stored.version),
+                (held, stored) => held.is_none() && stored.is_none(),
+            }
+        };
+        let listed = trace.history.snapshot(&trace.scope, from).map(|object| &object.key);
+        listed.chain(self.0.keys().copied()).all(|key| {
+            fits(key, from) || later.clone().any(|o| o.key == *key && fits(key, o.version))
+        })
+    }
+
     /// For each object that differs from the collection at `version`: the cause, and the entry
     /// where it went wrong. Looks at the entries before `until`.
     pub(super) fn diagnose(

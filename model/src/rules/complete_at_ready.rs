@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use super::{ClientRule, KUBE_EVENT, Level, Rule, Served, Verdicts};
-use crate::{Breach, Event, Observation, Trace, What};
+use crate::{Breach, Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -13,11 +13,40 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     outlasts_breach: true,
-    needs_inside: false,
+    needs: View::Outside,
     check,
 };
 
 fn check(trace: &Trace, out: &mut Verdicts) {
+    match trace.subject.view {
+        View::Inside => check_in_step(trace, out),
+        _ => check_lagging(trace, out),
+    }
+}
+
+/// Another process's handlers run behind the wire. Its announcement may belong to an earlier load
+/// than the latest, and each object may have moved on since that load.
+fn check_lagging(trace: &Trace, out: &mut Verdicts) {
+    let (mut served, mut cache) = (Served::default(), Cache::default());
+    // The versions of the whole loads, from the one last announced.
+    let mut loads = Vec::new();
+    for (index, what) in trace.happenings() {
+        let was_whole = served.is_whole();
+        served.see(trace, what);
+        cache.see(what);
+        if served.is_whole() && !was_whole {
+            loads.push(served.loaded_version());
+        }
+        if *what == What::Observed(Observation::Ready) {
+            match loads.iter().position(|load| cache.is_between(trace, *load, served.written)) {
+                Some(announced) => drop(loads.drain(..announced)),
+                None => blame(trace, &served, &cache, index, out),
+            }
+        }
+    }
+}
+
+fn check_in_step(trace: &Trace, out: &mut Verdicts) {
     let (mut served, mut cache) = (Served::default(), Cache::default());
     let mut announced = None;
     for (index, what) in trace.happenings() {

@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
-use crate::{Observation, Reply, Strategy, Trace, Version, What};
+use crate::{Breach, Observation, Reply, Request, Strategy, Trace, Version, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -13,17 +13,23 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Cache,
     check,
 };
 
 fn check(trace: &Trace, out: &mut Verdicts) {
     let Some((end, What::End)) = trace.happenings().next_back() else { return };
     let mut cache = Cache::default();
-    let mut ready = false;
+    // A process that never announces a sync is judged on its cache alone.
+    let mut ready = trace.subject.view == View::Cache;
     for (_, what) in trace.happenings() {
         cache.see(what);
         ready |= matches!(what, What::Observed(Observation::Ready));
+    }
+    let unsynced = !ready || (cache.is_empty() && !cache.equals(trace, Version::MAX));
+    let outside = trace.subject.view != View::Inside;
+    if unsynced && outside {
+        blame_server(trace, out);
     }
     if (ready && cache.equals(trace, Version::MAX)) || out.breach.is_some() || cannot_stream(trace)
     {
@@ -32,6 +38,10 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     let contrast = || cache.contrast(trace, Version::MAX);
     if let Some((cause, entry)) = expired_retry(trace) {
         out.report(cause, entry, contrast);
+    } else if let Some(entry) = refused_stream(trace).filter(|_| outside && unsynced) {
+        out.report_at(Level::Should, "no-fallback-to-plain-list", entry, || {
+            ("a plain list once streaming lists are refused".into(), "it never listed".into())
+        });
     } else if !ready {
         out.report("never-ready", end, || {
             ("a ready cache once faults stop".into(), "it never became ready".into())
@@ -40,6 +50,22 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         for (cause, entry) in cache.diagnose(trace, Version::MAX, end) {
             out.report(cause, entry, contrast);
         }
+    }
+}
+
+/// Another process's errors cannot be seen, so without this a client that waits in vain for an
+/// end marker would pass unremarked.
+fn blame_server(trace: &Trace, out: &mut Verdicts) {
+    let withheld = trace.happenings().find(|(_, what)| {
+        matches!(what, What::Breach(id, Breach::MissingMarker)
+            if trace.requests[*id].is_streaming_list())
+    });
+    if let Some((entry, _)) = withheld {
+        out.report_at(Level::Should, "server-sent-no-end-marker", entry, || {
+            let actual = "the client never synced. The server is the cause: it never ended the \
+                          streaming list with the k8s.io/initial-events-end bookmark";
+            ("a sync, if need be from a plain list".into(), actual.into())
+        });
     }
 }
 
@@ -56,6 +82,14 @@ fn cannot_stream(trace: &Trace) -> bool {
         && !trace.happenings().any(|(_, what)| matches!(what, What::Snapshot(..)))
         && any(&complained)
         && (any(&refused) || (!trace.config.bookmarks && trace.requests.is_empty()))
+}
+
+/// The refusal of a streaming list, if the subject has asked for nothing but streaming lists.
+fn refused_stream(trace: &Trace) -> Option<usize> {
+    let refusal = trace.entries.iter().rposition(
+        |entry| matches!(&entry.what, What::Reply(_, Reply::Failure(status, _)) if status.code == 422),
+    );
+    refusal.filter(|_| trace.requests.iter().all(Request::is_streaming_list))
 }
 
 /// If the run ends with one request being told 410 over and over: the cause and the first retry.

@@ -2,7 +2,7 @@
 
 use super::{ClientRule, KUBE_WATCHER, Level, Rule, Verdicts};
 use crate::{
-    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version,
+    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version, View,
     WatchEvent, What,
 };
 
@@ -14,7 +14,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_WATCHER,
     },
     outlasts_breach: true,
-    needs_inside: true,
+    needs: View::Inside,
     check,
 };
 

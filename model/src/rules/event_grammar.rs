@@ -1,7 +1,7 @@
 //! `event-grammar`
 
 use super::{ClientRule, KUBE_EVENT, Level, Rule, Verdicts};
-use crate::{Event, Observation, Trace, What};
+use crate::{Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     outlasts_breach: false,
-    needs_inside: true,
+    needs: View::Inside,
     check,
 };
 

@@ -2,7 +2,7 @@
 
 use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
 use crate::{
-    Change, ChangeKind, Event, Observation, Reply, Seen, Trace, Version, WatchEvent, What,
+    Change, ChangeKind, Event, Observation, Reply, Seen, Trace, Version, View, WatchEvent, What,
 };
 
 pub(super) static NO_GAP: ClientRule = ClientRule {
@@ -13,7 +13,7 @@ pub(super) static NO_GAP: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: true,
+    needs: View::Inside,
     check: check_gaps,
 };
 
@@ -25,7 +25,7 @@ pub(super) static NO_REPLAY: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: true,
+    needs: View::Inside,
     check: check_replays,
 };
 

@@ -1,7 +1,7 @@
 //! `follows-pages`
 
 use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
-use crate::{Reply, Token, Trace, What};
+use crate::{Reply, Token, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 

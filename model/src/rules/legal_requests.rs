@@ -14,7 +14,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 

@@ -1,7 +1,7 @@
 //! `no-needless-list`
 
 use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
-use crate::{Ending, Marker, Reply, Strategy, Trace, WatchEvent, What};
+use crate::{Ending, Marker, Reply, Strategy, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -12,7 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 

@@ -1,7 +1,7 @@
 //! `no-panic`
 
 use super::{ClientRule, Level, Rule, Verdicts};
-use crate::{Observation, Stop, Trace, What};
+use crate::{Ending, Observation, Reply, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kube-rs/kube/issues/1092",
     },
     outlasts_breach: true,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 
@@ -22,10 +22,34 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     };
     let (cause, actual) = match stop {
         // Ending in good order is giving up, which is for `backs-off` to report.
-        Stop::Finished => return,
+        Stop::Finished | Stop::Idle(_) => return,
+        Stop::Crashed(message) => {
+            (format!("crashes-after-{}", last_answer(trace)), message.as_str())
+        }
         Stop::Panicked { place, message } => (format!("panic-at-{place}"), message.as_str()),
         Stop::Spun => ("never-waits".into(), "it kept running without waiting for anything"),
         Stop::Flooded => ("floods".into(), "far more requests or events than it had cause for"),
     };
     out.report(&cause, last, || ("it handles the answer, then waits".into(), actual.into()));
+}
+
+/// A process does not say where it crashed, so its crashes are told apart by what it was sent.
+fn last_answer(trace: &Trace) -> &'static str {
+    let replies = trace.happenings().rev().filter_map(|(_, what)| match what {
+        What::Reply(_, reply) => Some(reply),
+        _ => None,
+    });
+    let mut replies = replies.peekable();
+    let ending = replies.next_if(|reply| matches!(reply, Reply::End(_)));
+    match (replies.next(), ending) {
+        (Some(Reply::Event(WatchEvent::Error(_))), _) => "error-event",
+        (Some(Reply::Fragment(..)), _) => "cut-body",
+        (_, Some(Reply::End(Ending::Close))) => "close",
+        (_, Some(_)) => "break",
+        (Some(Reply::Refused), _) => "refused-connection",
+        (Some(Reply::Failure(..)), _) => "http-error",
+        (Some(Reply::Page(_)), _) => "page",
+        (Some(Reply::Event(_)), _) => "event",
+        _ => "request",
+    }
 }

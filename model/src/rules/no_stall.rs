@@ -1,7 +1,7 @@
 //! `no-stall`
 
 use super::{ClientRule, Level, Rule, Verdicts};
-use crate::{Millis, Reply, Request, Trace, What};
+use crate::{Millis, Reply, Request, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -12,7 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kubernetes-client/javascript/issues/2432",
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 

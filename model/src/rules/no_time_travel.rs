@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{ClientRule, Level, Rule, Served, Verdicts};
-use crate::{Consistency, Event, Key, Observation, RequestId, Trace, Version, VersionParam, What};
+use crate::{
+    Consistency, Event, Key, Observation, RequestId, Trace, Version, VersionParam, View, What,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -14,7 +16,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kubernetes/kubernetes/issues/59848",
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Cache,
     check,
 };
 
@@ -39,7 +41,12 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             let now = match (held, last_delete.filter(|seen| seen.key == *key)) {
                 (Some(version), _) => *version,
                 (None, Some(deleted)) => deleted.version,
-                (None, None) => removal(trace, key, before, served.loaded_version()),
+                (None, None) if trace.subject.view == View::Inside => {
+                    removal(trace, key, before, served.loaded_version())
+                }
+                // Another process does not say whether a load or an event removed the object.
+                (None, None) => written_removal(trace, key, before, served.written)
+                    .unwrap_or(served.loaded_version().min(before)),
             };
             shown.insert(key, (now, served.load.map(|load| load.request)));
             if now < before
@@ -59,13 +66,18 @@ fn check(trace: &Trace, out: &mut Verdicts) {
 
 /// The version that an object's absence from a load at `loaded` stands for.
 fn removal(trace: &Trace, key: &Key, shown: Version, loaded: Version) -> Version {
+    // With no such write the load was older than the cache, or it is another rule's business.
+    written_removal(trace, key, shown, loaded).unwrap_or(loaded.min(shown))
+}
+
+/// The first write after `shown`, up to `until`, that took the object out of the collection.
+fn written_removal(trace: &Trace, key: &Key, shown: Version, until: Version) -> Option<Version> {
     let changes = trace.history.after(shown).iter();
-    let mut changes = changes.take_while(|change| change.object.version <= loaded);
+    let mut changes = changes.take_while(|change| change.object.version <= until);
     let gone = changes.find(|change| {
         change.object.key == *key && (change.deleted || !trace.scope.contains(&change.object))
     });
-    // With no such write the load was older than the cache, or it is another rule's business.
-    gone.map_or(loaded.min(shown), |change| change.object.version)
+    gone.map(|change| change.object.version)
 }
 
 fn cause(

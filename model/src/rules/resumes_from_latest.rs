@@ -1,7 +1,10 @@
 //! `resumes-from-latest`
 
 use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
-use crate::{Event, Observation, Reply, Request, Trace, Version, WatchEvent, What};
+use crate::{
+    Ending, Entry, Event, Object, Observation, Reply, Request, Trace, Version, View, WatchEvent,
+    What,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -12,7 +15,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs_inside: false,
+    needs: View::Requests,
     check,
 };
 
@@ -33,6 +36,7 @@ struct Window {
 
 fn check(trace: &Trace, out: &mut Verdicts) {
     let (mut served, mut window) = (Served::default(), Window::default());
+    let outside = trace.subject.view != View::Inside;
     for (index, what) in trace.happenings() {
         let was_whole = served.is_whole();
         served.see(trace, what);
@@ -42,8 +46,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         }
         match what {
             What::Reply(_, Reply::Event(WatchEvent::Change { object, initial: false, .. })) => {
-                let slot =
-                    if object.undecodable { &mut window.undecoded } else { &mut window.offered };
+                let unread = object.undecodable && !may_have_decoded(trace, object);
+                let slot = if unread { &mut window.undecoded } else { &mut window.offered };
                 *slot = Some(object.version);
             }
             What::Reply(_, Reply::Event(WatchEvent::Bookmark { version, .. })) => {
@@ -51,6 +55,13 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 if served.is_whole() && window.undecoded.is_none() {
                     window.bookmark = *version;
                 }
+            }
+            // A reset can destroy what another process had not yet read.
+            What::Reply(_, Reply::End(Ending::Reset)) if outside => window.bookmark = 0,
+            What::Cache(changes) if outside && served.is_whole() => {
+                let printed = changes.iter().filter_map(|(_, version)| *version).max();
+                // A late line can stem from before a relist that went back in time.
+                window.taken = window.taken.max(printed.filter(|_| printed <= window.offered));
             }
             What::Reply(_, reply) => {
                 window.expired |= reply.status().is_some_and(|s| s.code == 410)
@@ -66,6 +77,20 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             }
             _ => {}
         }
+    }
+}
+
+/// A client without types can read any object. Inside, its events tell; outside, only a cache line
+/// can, and that may come late.
+fn may_have_decoded(trace: &Trace, object: &Object) -> bool {
+    let removed = trace.history.get(&object.key, object.version);
+    let removed = removed.is_none_or(|stored| !trace.scope.contains(stored));
+    let line = (object.key.clone(), (!removed).then_some(object.version));
+    let printed = |entry: &Entry| matches!(&entry.what, What::Cache(set) if set.contains(&line));
+    match trace.subject.view {
+        View::Inside => false,
+        View::Requests => true,
+        View::Cache | View::Outside => trace.entries.iter().any(printed),
     }
 }
 

@@ -12,10 +12,10 @@ const ATTEMPTS_PER_PHASE: u32 = 28;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Task {
     /// The step's index. One past the last is the settle phase.
-    index: usize,
+    pub(super) index: usize,
     started: Option<Millis>,
     waiting_since: Option<Millis>,
-    applied: u32,
+    pub(super) applied: u32,
     attempts: u32,
     /// When a stalled connection is reset.
     pub(super) silence_ends: Millis,

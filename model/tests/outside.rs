@@ -1,0 +1,178 @@
+//! What the rules tolerate in another process, and what they still do not.
+
+use watchcheck_model::{
+    InitialObject, Key, Labels, Millis, Move, Observation, Quirk, Request, Run, Scenario, Step,
+    Strategy, SubjectInfo, Target, Timing, Version, VersionParam, View, judge,
+};
+
+/// A client that does as the test says. The server starts with a/x at 2 and a/y at 3.
+struct Puppet {
+    run: Run,
+    now: Millis,
+}
+
+fn key(name: &str) -> Key {
+    Key::new("a", name)
+}
+
+impl Puppet {
+    fn new(view: View, quirks: &[Quirk], steps: &[Step]) -> Self {
+        let object = |name| InitialObject { object: key(name), labels: Labels::default() };
+        let objects = vec![object("x"), object("y")];
+        let mut scenario = Scenario { objects, steps: steps.to_vec(), ..Scenario::default() };
+        scenario.server.quirks = quirks.to_vec();
+        let subject = SubjectInfo { name: "puppet".into(), strategy: Strategy::Unknown, view };
+        Self { run: Run::new(&scenario, subject, Timing::ENDLESS), now: 0 }
+    }
+
+    fn ask(mut self, request: Request) -> Self {
+        self.run.ask(self.now, request);
+        while self.run.next(self.now) == Move::Send {}
+        self
+    }
+
+    fn list(self) -> Self {
+        self.ask(Request::default())
+    }
+
+    fn watch(self, version: Version) -> Self {
+        let version = VersionParam::At(version);
+        self.ask(Request { watch: true, bookmarks: true, version, ..Request::default() })
+    }
+
+    /// Version 0 stands for a delete.
+    fn prints(mut self, lines: &[(&str, Version)]) -> Self {
+        for &(name, version) in lines {
+            self.run.cache_sets(self.now, key(name), (version > 0).then_some(version));
+        }
+        self
+    }
+
+    fn synced(mut self) -> Self {
+        self.run.observe(self.now, Observation::Ready);
+        self
+    }
+
+    fn causes(mut self, rule: &str) -> Vec<String> {
+        self.run.conclude(self.now);
+        let found = judge(&self.run.finish()).into_iter().filter(|found| found.rule.name == rule);
+        found.map(|found| found.cause.to_string()).collect()
+    }
+}
+
+const NONE: [&str; 0] = [];
+const SYNC: Step = Step::Sync {};
+const CLOSE: Step = Step::Close { bytes: 0, times: 1 };
+
+fn update(name: &str) -> Step {
+    Step::Update { object: key(name) }
+}
+
+#[test]
+fn at_a_sync_each_object_may_be_later_than_listed_but_not_missing() {
+    let causes = |lines: &[_]| {
+        let client = Puppet::new(View::Outside, &[], &[SYNC, update("x"), update("y")]);
+        client.list().watch(3).prints(lines).synced().causes("complete-at-ready")
+    };
+    assert_eq!(causes(&[("x", 2), ("y", 3)]), NONE);
+    assert_eq!(causes(&[("x", 2), ("y", 5)]), NONE);
+    assert_eq!(causes(&[("x", 4)]).len(), 1);
+    assert_eq!(causes(&[("x", 2), ("y", 3), ("z", 3)]).len(), 1);
+}
+
+#[test]
+fn a_sync_may_be_announced_after_the_next_list_but_not_before_the_last_page() {
+    let late = Puppet::new(View::Outside, &[], &[Step::Answer {}, update("x")]).list().list();
+    assert_eq!(late.prints(&[("x", 2), ("y", 3)]).synced().causes("complete-at-ready"), NONE);
+
+    let paged = Request { limit: Some(1), ..Request::default() };
+    let early = Puppet::new(View::Outside, &[], &[]).ask(paged).prints(&[("x", 2)]).synced();
+    assert_eq!(early.causes("complete-at-ready"), ["announced-before-last-page"]);
+}
+
+#[test]
+fn a_cache_must_converge_whether_or_not_syncs_are_announced() {
+    let causes = |view, lines: &[_]| {
+        Puppet::new(view, &[], &[]).list().prints(lines).watch(3).causes("converges")
+    };
+    assert_eq!(causes(View::Cache, &[("x", 2), ("y", 3)]), NONE);
+    assert_eq!(causes(View::Cache, &[("x", 2)]), ["object-not-applied"]);
+    assert_eq!(causes(View::Outside, &[("x", 2), ("y", 3)]), ["never-ready"]);
+    assert_eq!(causes(View::Requests, &[]), NONE);
+}
+
+#[test]
+fn a_streaming_list_that_the_server_cannot_finish_is_told_apart() {
+    for (quirk, cause) in [
+        (Quirk::NoMarker, "server-sent-no-end-marker"),
+        (Quirk::NoStreamingLists, "no-fallback-to-plain-list"),
+    ] {
+        let waiting = || {
+            Puppet::new(View::Outside, &[quirk], &[Step::Answer {}]).ask(Request {
+                watch: true,
+                bookmarks: true,
+                initial_events: Some(true),
+                version_match: Some(watchcheck_model::VersionMatch::NotOlderThan),
+                ..Request::default()
+            })
+        };
+        assert_eq!(waiting().causes("converges"), [cause]);
+        let fell_back = waiting().list().prints(&[("x", 2), ("y", 3)]).synced();
+        assert_eq!(fell_back.causes("converges"), NONE);
+    }
+}
+
+#[test]
+fn a_printed_delete_is_no_time_travel_unless_the_object_comes_back() {
+    let deleted = || {
+        let steps = [SYNC, update("x"), Step::Delete { object: key("x") }];
+        Puppet::new(View::Cache, &[], &steps).list().watch(3).prints(&[("x", 4), ("x", 0)])
+    };
+    assert_eq!(deleted().causes("no-time-travel"), NONE);
+    assert_eq!(deleted().prints(&[("x", 4)]).causes("no-time-travel"), ["older-object-applied"]);
+}
+
+#[test]
+fn a_watch_must_not_resume_behind_a_printed_change() {
+    let sent = || Puppet::new(View::Cache, &[], &[SYNC, update("x"), SYNC, CLOSE]).list().watch(3);
+    let rule = "resumes-from-latest";
+    assert_eq!(sent().watch(3).causes(rule), NONE);
+    assert_eq!(sent().prints(&[("x", 4)]).watch(3).causes(rule), ["version-behind"]);
+}
+
+#[test]
+fn a_client_that_prints_an_undecodable_object_has_read_it() {
+    let steps = [SYNC, Step::Corrupt { object: key("x") }, SYNC, CLOSE];
+    let resumed = || Puppet::new(View::Cache, &[], &steps).list().watch(3).watch(4);
+    let rule = "resumes-from-latest";
+    assert_eq!(resumed().prints(&[("x", 4)]).causes(rule), NONE);
+    assert_eq!(resumed().causes(rule), ["version-of-undecoded-line"]);
+}
+
+#[test]
+fn a_reset_may_destroy_a_bookmark() {
+    let causes = |reset| {
+        let cut = Step::Break { on: Target::Watch, bytes: 0, reset, times: 1 };
+        let steps = [SYNC, Step::Churn { versions: 5 }, Step::Bookmark { annotation: None }, cut];
+        let client = Puppet::new(View::Requests, &[], &steps).list().watch(3).watch(3);
+        client.causes("resumes-from-latest")
+    };
+    assert_eq!(causes(true), NONE);
+    assert_eq!(causes(false), ["bookmark-ignored"]);
+}
+
+#[test]
+fn a_busy_loop_is_seen_through_hiccups_and_a_few_quick_retries_are_none() {
+    let causes = |delays: &[Millis]| {
+        let refuse = Step::Refuse { on: Target::Any, times: 20 };
+        let mut client = Puppet::new(View::Requests, &[], &[refuse]);
+        for delay in delays.iter().cycle().take(20) {
+            client.now += delay;
+            client = client.list();
+        }
+        client.causes("backs-off")
+    };
+    assert_eq!(causes(&[1, 1, 1, 300]), ["no-delay-after-failed-lists"]);
+    assert_eq!(causes(&[1, 1000]), NONE);
+    assert_eq!(causes(&[100]), NONE);
+}
