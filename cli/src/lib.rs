@@ -4,6 +4,8 @@
 #![warn(missing_docs)]
 
 mod check;
+#[cfg(all(feature = "bundled", unix))]
+mod client;
 mod explore;
 mod merge;
 mod output;
@@ -38,6 +40,9 @@ enum Command {
     Check(check::Args),
     /// Try every interleaving within bounds
     Explore(explore::Args),
+    /// Judge a client in any language, over HTTP
+    #[cfg(all(feature = "bundled", unix))]
+    Client(client::Args),
     /// Run one scenario file and show its trace
     Replay(replay::Args),
     /// Check a running server's lists and watches
@@ -57,6 +62,8 @@ pub fn main(build: Build) -> ExitCode {
     let outcome = match Command::parse() {
         Command::Check(args) => check::run(args, &build),
         Command::Explore(args) => explore::run(args, &build),
+        #[cfg(all(feature = "bundled", unix))]
+        Command::Client(args) => client::run(args, &build),
         Command::Replay(args) => replay::run(args, &build),
         #[cfg(feature = "bundled")]
         Command::Server(args) => server::run(args),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use watchcheck::ScenarioFile;
+use watchcheck::model::Trace;
+use watchcheck::{Report, ScenarioFile};
 
 use crate::Build;
 use crate::output::{Format, Output, print};
@@ -18,25 +19,20 @@ pub(crate) struct Args {
     subject: Vec<String>,
     #[command(flatten)]
     output: Output,
+    #[cfg(all(feature = "bundled", unix))]
+    #[command(flatten)]
+    command: crate::client::CommandArgs,
 }
 
 pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
     let file = ScenarioFile::load(&args.file)?;
-    let subjects = match (&args.subject[..], file.subject) {
-        ([], None) => build.watchers.clone(),
-        ([], Some(name)) => {
-            build.subjects_named(&[name]).with_context(|| args.file.display().to_string())?
-        }
-        (names, _) => build.subjects_named(names)?,
-    };
-    let known = args.output.known()?.unwrap_or_else(|| build.known.clone());
     // The scenario is in a file already, so nothing is saved unless that is asked for.
     let saving = args.output.out.is_some();
     if saving {
         args.output.prepare()?;
     }
 
-    let (mut report, traces) = watchcheck::replay(&subjects, &file.scenario, &known);
+    let (mut report, traces) = args.play(&file, build)?;
     for finding in &mut report.findings {
         finding.scenario = Some(args.file.clone());
     }
@@ -46,12 +42,37 @@ pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
             let name = trace.subject.name.as_str();
             let lines = trace.lines();
             let shown =
-                |f: &watchcheck::Finding| f.subject == name && f.evidence.len() == lines.len();
+                |f: &watchcheck::Finding| f.subject == name && f.evidence.len() >= lines.len();
             if !report.findings.iter().any(shown) {
                 print(&format!("trace of {name}:\n{trace}\n"))?;
             }
         }
     }
     args.output.verbose = true;
-    if saving { args.output.finish(report, &build.program, "") } else { args.output.print(&report) }
+    if !saving {
+        return args.output.print(&report);
+    }
+    #[cfg(all(feature = "bundled", unix))]
+    let suffix = &args.command.suffix();
+    #[cfg(not(all(feature = "bundled", unix)))]
+    let suffix = "";
+    args.output.finish(report, &build.program, suffix)
+}
+
+impl Args {
+    fn play(&self, file: &ScenarioFile, build: &Build) -> Result<(Report, Vec<Trace>)> {
+        #[cfg(all(feature = "bundled", unix))]
+        if let Some(played) = self.command.replay(file, &self.subject, &self.output)? {
+            return Ok(played);
+        }
+        let subjects = match (&self.subject[..], file.subject.clone()) {
+            ([], None) => build.watchers.clone(),
+            ([], Some(name)) => {
+                build.subjects_named(&[name]).with_context(|| self.file.display().to_string())?
+            }
+            (names, _) => build.subjects_named(names)?,
+        };
+        let known = self.output.known()?.unwrap_or_else(|| build.known.clone());
+        Ok(watchcheck::replay(&subjects, &file.scenario, &known))
+    }
 }

@@ -5,6 +5,8 @@
 //! rest works beside any kube release.
 #![warn(missing_docs)]
 
+#[cfg(all(feature = "net", unix))]
+pub mod foreign;
 #[cfg(feature = "net")]
 pub mod http;
 #[cfg(feature = "kube")]
@@ -12,6 +14,8 @@ pub mod kube;
 mod local;
 #[cfg(feature = "net")]
 pub mod probe;
+#[cfg(all(feature = "net", unix))]
+mod process;
 mod subject;
 pub mod wire;
 

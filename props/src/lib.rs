@@ -16,6 +16,8 @@
 #![warn(missing_docs)]
 
 mod check;
+#[cfg(all(feature = "net", unix))]
+mod client;
 mod explore;
 mod files;
 mod finding;
@@ -30,6 +32,8 @@ mod server;
 mod shrink;
 mod tally;
 
+#[cfg(all(feature = "net", unix))]
+pub use client::{ClientCase, ClientCheck};
 pub use explore::{Bounds, Explorer};
 pub use files::Error;
 pub use finding::{EvidenceLine, Finding};

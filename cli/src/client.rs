@@ -1,0 +1,183 @@
+//! `watchcheck client`, and `watchcheck replay` with a command.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use watchcheck::model::Trace;
+use watchcheck::{ClientCase, ClientCheck, Report, ScenarioFile};
+
+use crate::Build;
+use crate::output::{Format, Output, print, quoted};
+use crate::progress::catch_interrupt;
+
+const DEFAULT_CASES: u64 = 8;
+const DEFAULT_NAME: &str = "client";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only this case; may be repeated
+    #[arg(long = "case", value_name = "NAME")]
+    only: Vec<String>,
+    /// List the cases instead of running them; with --out, also save their scenarios
+    #[arg(long)]
+    list: bool,
+    /// How many generated cases follow the named ones
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_CASES)]
+    #[arg(value_parser = clap::value_parser!(u64).range(..=100_000))]
+    cases: u64,
+    /// Decides the generated cases
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Also run the cases that stay silent for up to eleven minutes
+    #[arg(long)]
+    slow: bool,
+    /// How many client processes may run at once [default: 24]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// How long to shrink new findings [default: 40s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    shrink_time: Option<Duration>,
+    /// The client's name in findings and known findings
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_NAME)]
+    subject: String,
+    #[command(flatten)]
+    command: CommandArgs,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// The command to judge, and how.
+#[derive(clap::Args)]
+pub(crate) struct CommandArgs {
+    /// The longest that COMMAND may wait between two attempts [default: 20s]
+    #[arg(long, value_name = "TIME", value_parser = parse_patience, requires = "words")]
+    patience: Option<Duration>,
+    /// Fail on a new should finding of COMMAND too
+    #[arg(long, requires = "words")]
+    strict: bool,
+    /// The client, started once for each case with KUBECONFIG and WATCHCHECK_URL set
+    #[arg(last = true, value_name = "COMMAND")]
+    words: Vec<OsString>,
+}
+
+fn parse_patience(text: &str) -> Result<Duration> {
+    let patience = humantime::parse_duration(text)?;
+    ensure!((1..=3600).contains(&patience.as_secs()), "it must be from 1s to 1h");
+    Ok(patience)
+}
+
+pub(crate) fn run(args: Args, build: &Build) -> Result<ExitCode> {
+    let cases = args.cases()?;
+    if args.list {
+        return list(&cases, &args.output);
+    }
+    let mut check = args.command.check(&args.subject, &args.output)?;
+    check.jobs = args.jobs.map_or(check.jobs, NonZero::get);
+    check.shrink_time = args.shrink_time.unwrap_or(check.shrink_time);
+    check.replay_known = args.only.is_empty();
+    args.output.prepare()?;
+
+    let mut report = check.run(&cases)?;
+    if cases.iter().any(|case| case.name.starts_with("generated-")) {
+        report.notes.push(format!("the generated cases are those of --seed {}", args.seed));
+    }
+    args.output.finish(report, &build.program, &args.command.suffix())
+}
+
+impl Args {
+    fn cases(&self) -> Result<Vec<ClientCase>> {
+        let generated = |number| ClientCase::generated(self.seed, number, self.slow);
+        let mut cases = ClientCase::catalogue();
+        if self.only.is_empty() {
+            cases.retain(|case| self.slow || self.list || !case.is_slow());
+            cases.extend((0..self.cases).map(generated));
+            // Otherwise the run would take as long as the other cases and a slow one together.
+            cases.sort_by_key(|case| self.list || !case.is_slow());
+            return Ok(cases);
+        }
+        let named = |name: &String| {
+            let number = name.strip_prefix("generated-").and_then(|number| number.parse().ok());
+            let case = cases.iter().find(|case| case.name == *name).cloned();
+            case.or(number.map(generated)).with_context(|| {
+                format!("no case is called {name:?}; `watchcheck client --list` shows them")
+            })
+        };
+        self.only.iter().map(named).collect()
+    }
+}
+
+impl CommandArgs {
+    /// Runs a scenario against the command, if there is one.
+    pub(crate) fn replay(
+        &self,
+        file: &ScenarioFile,
+        subjects: &[String],
+        output: &Output,
+    ) -> Result<Option<(Report, Vec<Trace>)>> {
+        if self.words.is_empty() {
+            return Ok(None);
+        }
+        ensure!(subjects.len() <= 1, "a command can have only one --subject");
+        let name = subjects.first().or(file.subject.as_ref()).map_or(DEFAULT_NAME, String::as_str);
+        let (report, trace) = self.check(name, output)?.replay(&file.scenario)?;
+        Ok(Some((report, trace.into_iter().collect())))
+    }
+
+    fn check(&self, name: &str, output: &Output) -> Result<ClientCheck<'static>> {
+        let (program, arguments) = self.words.split_first().context(
+            "name the client after `--`, as in `watchcheck client -- python3 informer.py`",
+        )?;
+        let mut check = ClientCheck::new(name, program.clone(), arguments.to_vec());
+        check.patience = self.patience.unwrap_or(check.patience);
+        check.strict = self.strict;
+        check.known = output.known()?.unwrap_or_default();
+        check.interrupted = Some(catch_interrupt()?);
+        check.progress = &|stage| _ = writeln!(io::stderr(), "{stage}");
+        Ok(check)
+    }
+
+    /// What a replay needs after the name of its file.
+    pub(crate) fn suffix(&self) -> String {
+        if self.words.is_empty() {
+            return String::new();
+        }
+        let patience = self.patience.map(humantime::format_duration);
+        let patience = patience.map(|time| format!(" --patience {}", quoted(time.to_string())));
+        let strict = if self.strict { " --strict" } else { "" };
+        let words: Vec<_> = self.words.iter().map(quoted).collect();
+        format!("{}{strict} -- {}", patience.unwrap_or_default(), words.join(" "))
+    }
+}
+
+fn list(cases: &[ClientCase], output: &Output) -> Result<ExitCode> {
+    if let Some(folder) = &output.out {
+        output.prepare()?;
+        for ClientCase { name, about, scenario, .. } in cases {
+            let file = ScenarioFile { subject: None, scenario: scenario.clone() };
+            let path = folder.join(format!("{name}.toml"));
+            fs::write(&path, format!("# {about}\n{file}"))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    let row = |case: &ClientCase| {
+        let slow = if case.is_slow() { " Needs --slow." } else { "" };
+        format!("{:<32}{:<11}{}{slow}\n", case.name, case.scenario.profile(), case.about)
+    };
+    let object = |case: &ClientCase| {
+        let (profile, slow) = (case.scenario.profile(), case.is_slow());
+        serde_json::json!({"name": case.name, "profile": profile, "slow": slow, "about": case.about})
+    };
+    print(&match output.format {
+        Format::Text => cases.iter().map(row).collect(),
+        Format::Json => {
+            let cases: Vec<_> = cases.iter().map(object).collect();
+            format!("{:#}\n", serde_json::json!({"format": 1, "cases": cases}))
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,294 @@
+//! The event loop between one run, its server and its client process.
+
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use watchcheck_model::{Millis, Move, Observation, Run, Stop, View};
+
+use super::line::{self, Line};
+use super::umpire::{Ruling, Umpire};
+use super::{NoRecording, Patience, Recording};
+use crate::http::{Incoming, Listener};
+use crate::process::{Act, Family, OUTPUT_BYTES_MAX, Process};
+
+/// How often a client is looked at just after it was sent something.
+const POLL: Duration = Duration::from_millis(5);
+/// How often it is looked at otherwise.
+const TICK: Duration = Duration::from_millis(100);
+/// A client that has used this much CPU on one answer is not waited for any longer.
+const WORK_MAX: Duration = Duration::from_secs(2);
+/// A client that wants a core for this long, and hardly gets one, is starved.
+const STARVED: Duration = Duration::from_secs(60);
+
+pub(super) struct Case<'a> {
+    run: Run,
+    listener: Listener,
+    process: Process,
+    family: Family,
+    patience: Patience,
+    cancelled: &'a dyn Fn() -> bool,
+    began: Instant,
+    shown: View,
+    asked: bool,
+    timed_out: bool,
+    /// Since the last request or reply.
+    lull: Lull,
+    umpire: Umpire,
+}
+
+/// How a client has spent a stretch of time.
+#[derive(Default)]
+struct Lull {
+    asleep: Duration,
+    busy: Duration,
+    cpu_before: Duration,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(
+        run: Run,
+        listener: Listener,
+        process: Process,
+        patience: Patience,
+        cancelled: &'a dyn Fn() -> bool,
+    ) -> Self {
+        Self {
+            family: process.family(),
+            run,
+            listener,
+            process,
+            patience,
+            cancelled,
+            began: Instant::now(),
+            shown: View::Requests,
+            asked: false,
+            timed_out: false,
+            lull: Lull::default(),
+            umpire: Umpire::new(patience),
+        }
+    }
+
+    pub(super) async fn await_first_request(&mut self) -> Result<(), NoRecording> {
+        // The command may well compile something first.
+        let limit = self.patience.silence;
+        while !self.asked {
+            self.tick(TICK).await?;
+            if self.run.is_done() {
+                return Err(self.unusable("printed events without end before any request"));
+            }
+            if self.cpu_used() >= limit * 3 || (self.lull.asleep >= limit && self.is_asleep()) {
+                let seconds = self.began.elapsed().as_secs();
+                return Err(self.unusable(&format!("did not ask for ConfigMaps in {seconds} s")));
+            }
+        }
+        self.family = self.process.family();
+        self.end_lull();
+        Ok(())
+    }
+
+    pub(super) async fn play(mut self) -> Result<Recording, NoRecording> {
+        loop {
+            self.let_catch_up().await?;
+            if self.umpire.has_repeated_enough() {
+                self.run.stop_repeating();
+            }
+            match self.run.next(self.now()) {
+                Move::Send => {
+                    self.listener.send(self.run.outgoing());
+                    self.run.outgoing().for_each(|(_, reply)| self.umpire.answered(reply));
+                    self.end_lull();
+                }
+                Move::Wait(until) => self.wait(until).await?,
+                Move::Done => break,
+            }
+        }
+        let mut trace = self.run.finish();
+        trace.subject.view = self.shown;
+        Ok(Recording { trace, stderr: self.process.stderr().to_owned(), timed_out: self.timed_out })
+    }
+
+    /// Waits until the client has done all that it wants to do at once. That keeps its lines
+    /// nearly in step with the wire, so that one scenario gives much the same trace each time.
+    async fn let_catch_up(&mut self) -> Result<(), NoRecording> {
+        let began = Instant::now();
+        let mut calm_polls = 0;
+        while calm_polls < 2 && !self.run.is_done() && self.cpu_used() < WORK_MAX {
+            let waited = began.elapsed();
+            let until = Instant::now() + (waited / 4).clamp(POLL, TICK);
+            while self.listen(until).await? {}
+            let busy = self.family.is_busy();
+            if busy && waited >= STARVED {
+                return Err(NoRecording::Starved);
+            }
+            // A client that does not read what it is sent must not hold the run up.
+            let sending = !self.listener.is_flushed() && waited < self.patience.quiet;
+            calm_polls = if busy || sending { 0 } else { calm_polls + 1 };
+        }
+        Ok(())
+    }
+
+    /// Waits for the client's next act, or until it has had its chance.
+    async fn wait(&mut self, until: Millis) -> Result<(), NoRecording> {
+        while self.now() < until && !self.run.is_done() {
+            let left = Duration::from_millis(until.saturating_sub(self.now()));
+            let asleep_before = self.lull.asleep;
+            if self.tick(left.min(TICK)).await? {
+                break;
+            }
+            if self.run.is_pausing() {
+                self.end_lull();
+                continue;
+            }
+            self.umpire.slept(self.lull.asleep - asleep_before, self.run.is_settling());
+            if self.cpu_used() >= (self.patience.silence / 2).max(WORK_MAX) {
+                self.stop(Stop::Spun);
+            }
+            match self.umpire.rule(self.run.is_settling(), self.run.is_watched()) {
+                Ruling::Wait => {}
+                Ruling::SkipSteps => {
+                    self.run.skip_steps(self.now());
+                    break;
+                }
+                _ if !self.is_asleep() => {}
+                Ruling::Conclude => self.run.conclude(self.now()),
+                Ruling::GaveUp(after) => self.stop(Stop::Idle(after.as_secs())),
+            }
+            self.timed_out = self.run.is_done();
+        }
+        Ok(())
+    }
+
+    /// Listens for one tick. If nothing happens, notes how the client spent it.
+    async fn tick(&mut self, length: Duration) -> Result<bool, NoRecording> {
+        let began = Instant::now();
+        if self.listen(began + length).await? {
+            return Ok(true);
+        }
+        if self.family.is_busy() {
+            self.lull.busy += began.elapsed();
+        } else {
+            // If we woke late, the client may have been held up just as long.
+            self.lull.asleep += length;
+        }
+        match self.lull.busy >= STARVED + self.cpu_used() * 4 {
+            true => Err(NoRecording::Starved),
+            false => Ok(false),
+        }
+    }
+
+    /// Records the client's next act and returns true, or returns false at the deadline.
+    async fn listen(&mut self, deadline: Instant) -> Result<bool, NoRecording> {
+        let mut timeout = std::pin::pin!(tokio::time::sleep_until(deadline.into()));
+        while !self.run.is_done() {
+            if (self.cancelled)() {
+                return Err(NoRecording::Cancelled);
+            }
+            // A line that is ready was printed before a request that is ready, as a rule.
+            tokio::select! {
+                biased;
+                act = self.process.next() => {
+                    if self.take_act(act?)? {
+                        return Ok(true);
+                    }
+                }
+                incoming = self.listener.next() => {
+                    self.take_incoming(incoming);
+                    return Ok(true);
+                }
+                () = &mut timeout => break,
+            }
+        }
+        Ok(false)
+    }
+
+    fn take_incoming(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Request(_, request) => {
+                self.asked = true;
+                self.umpire.asked(&request, self.run.is_settling());
+                self.run.ask(self.now(), *request);
+            }
+            Incoming::HungUp(id) => {
+                self.umpire.hung_up();
+                self.run.hang_up(self.now(), id);
+            }
+        }
+        self.end_lull();
+    }
+
+    /// Returns whether the act was news to the run.
+    fn take_act(&mut self, act: Act) -> Result<bool, NoRecording> {
+        let entries = self.run.entry_count();
+        match act {
+            Act::Printed(text) => self.take_line(&text)?,
+            Act::Flooded if !self.asked => {
+                let size = OUTPUT_BYTES_MAX >> 20;
+                return Err(self.unusable(&format!("printed {size} MiB before any request")));
+            }
+            Act::Exited(status) if !self.asked => {
+                return Err(self.unusable(&format!("ended before any request ({status})")));
+            }
+            Act::Flooded => self.stop(Stop::Flooded),
+            Act::Exited(status) => self.stop(ending(status, self.process.stderr())),
+        }
+        Ok(self.run.entry_count() > entries)
+    }
+
+    fn take_line(&mut self, text: &str) -> Result<(), NoRecording> {
+        match line::parse(text) {
+            Ok(None) => {}
+            Ok(Some(Line::Sets(key, version))) => {
+                self.shown = self.shown.max(View::Cache);
+                self.run.cache_sets(self.now(), key, version);
+            }
+            Ok(Some(Line::Synced)) => {
+                self.shown = View::Outside;
+                self.run.observe(self.now(), Observation::Ready);
+            }
+            Err(reason) => {
+                let reason = format!("the command printed an event that cannot be read ({reason})");
+                return Err(NoRecording::Unusable(format!("{reason}: {text:.300}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Also looks for processes that were started since the last look.
+    fn is_asleep(&mut self) -> bool {
+        self.family = self.process.family();
+        !self.family.is_busy()
+    }
+
+    fn cpu_used(&self) -> Duration {
+        self.family.cpu().saturating_sub(self.lull.cpu_before)
+    }
+
+    fn end_lull(&mut self) {
+        self.lull = Lull { cpu_before: self.family.cpu(), ..Lull::default() };
+    }
+
+    fn stop(&mut self, stop: Stop) {
+        self.run.observe(self.now(), Observation::Stopped(stop));
+    }
+
+    fn now(&self) -> Millis {
+        self.began.elapsed().as_millis().try_into().unwrap_or(Millis::MAX)
+    }
+
+    fn unusable(&self, what: &str) -> NoRecording {
+        NoRecording::Unusable(match self.process.stderr() {
+            "" => format!("the command {what}, and wrote nothing to stderr"),
+            stderr => format!("the command {what}. Its stderr:\n{stderr}"),
+        })
+    }
+}
+
+fn ending(status: ExitStatus, stderr: &str) -> Stop {
+    if status.success() {
+        return Stop::Finished;
+    }
+    Stop::Crashed(match stderr.lines().next_back() {
+        Some(last_words) => format!("{status}, after \"{last_words:.200}\""),
+        None => status.to_string(),
+    })
+}

@@ -1,0 +1,85 @@
+//! The JSON lines by which another process shows its cache.
+
+use serde::Deserialize;
+use serde_json::Value;
+use watchcheck_model::{Key, NO_VERSION, Version};
+
+/// What one line says.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Line {
+    /// The cache now has this version under the key, or nothing.
+    Sets(Key, Option<Version>),
+    /// The cache is whole.
+    Synced,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields {
+    namespace: String,
+    name: String,
+    #[serde(default)]
+    resource_version: Value,
+}
+
+/// `Ok(None)` for a line that is not meant for us. One that names our events but cannot be read
+/// is an error, since ignoring it would show up later as a wrong cache.
+pub(super) fn parse(text: &str) -> Result<Option<Line>, String> {
+    let Ok(Value::Object(line)) = serde_json::from_str(text) else { return Ok(None) };
+    let applied = match line.get("event").and_then(Value::as_str) {
+        Some("synced") => return Ok(Some(Line::Synced)),
+        Some("apply") => true,
+        Some("delete") => false,
+        _ => return Ok(None),
+    };
+    let fields = Fields::deserialize(line).map_err(|error| error.to_string())?;
+    let version = applied.then(|| version(&fields.resource_version)).transpose()?;
+    Ok(Some(Line::Sets(Key::new(&fields.namespace, &fields.name), version)))
+}
+
+fn version(value: &Value) -> Result<Version, String> {
+    let version = match value {
+        // A broken server sends objects without a version.
+        Value::Null => Some(NO_VERSION),
+        Value::String(text) if text.is_empty() => Some(NO_VERSION),
+        Value::String(text) => text.parse().ok(),
+        other => other.as_u64(),
+    };
+    version.ok_or_else(|| format!("{value} is not a resourceVersion"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_three_events_are_read() {
+        let sets = |version| Line::Sets(Key::new("a", "x"), version);
+        for (fields, expected) in [
+            (r#""event":"apply","resourceVersion":"7","uid":"u""#, sets(Some(7))),
+            (r#""event":"apply","resourceVersion":7"#, sets(Some(7))),
+            (r#""event":"apply","resourceVersion":"""#, sets(Some(NO_VERSION))),
+            (r#""event":"apply""#, sets(Some(NO_VERSION))),
+            (r#""event":"delete","resourceVersion":"gone""#, sets(None)),
+            (r#""event":"synced""#, Line::Synced),
+        ] {
+            let line = format!(r#" {{"namespace":"a","name":"x",{fields}}}"#);
+            assert_eq!(parse(&line), Ok(Some(expected)), "{line}");
+        }
+    }
+
+    #[test]
+    fn other_lines_are_ignored() {
+        for line in ["", "a  x  5s", "7", r#"["synced"]"#, r#"{"event":"log"}"#, r#"{"event""#] {
+            assert_eq!(parse(line), Ok(None), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_garbled_event_says_what_is_wrong() {
+        let error = |line| parse(line).unwrap_err();
+        assert!(error(r#"{"event":"delete","name":"x"}"#).contains("namespace"));
+        let line = r#"{"event":"apply","namespace":"a","name":"x","resourceVersion":"v7"}"#;
+        assert_eq!(error(line), r#""v7" is not a resourceVersion"#);
+    }
+}

@@ -1,0 +1,145 @@
+//! Decides when a client has had its chance. It is told of time, and reads no clock.
+
+use std::time::Duration;
+
+use watchcheck_model::{Reply, Request};
+
+use super::Patience;
+
+/// A backoff that doubles, with jitter, can wait this many times longer than it did before.
+const GROWTH_MAX: u32 = 4;
+
+/// What a run should do next, as far as patience goes.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Ruling {
+    Wait,
+    SkipSteps,
+    /// The client's cache is as good as it will get.
+    Conclude,
+    /// It has had no connection for this long.
+    GaveUp(Duration),
+}
+
+pub(super) struct Umpire {
+    patience: Patience,
+    /// How long the client has slept since the last request or reply, and the most before that.
+    pause: Duration,
+    longest_pause: Duration,
+    slept_in_steps: Duration,
+    slept_settling: Duration,
+    attempts_settling: u32,
+    last_request: Option<Request>,
+    /// How often in a row that request has been told that it can never succeed.
+    refusals: u32,
+}
+
+impl Umpire {
+    pub(super) fn new(patience: Patience) -> Self {
+        Self {
+            patience,
+            pause: Duration::ZERO,
+            longest_pause: Duration::ZERO,
+            slept_in_steps: Duration::ZERO,
+            slept_settling: Duration::ZERO,
+            attempts_settling: 0,
+            last_request: None,
+            refusals: 0,
+        }
+    }
+
+    pub(super) fn asked(&mut self, request: &Request, settling: bool) {
+        self.longest_pause = self.longest_pause.max(self.pause);
+        self.pause = Duration::ZERO;
+        self.attempts_settling += u32::from(settling && request.token.is_none());
+        // client-go draws a new timeout for each attempt.
+        let request = Some(Request { timeout: None, ..request.clone() });
+        if request != self.last_request {
+            (self.last_request, self.refusals) = (request, 0);
+        }
+    }
+
+    pub(super) fn answered(&mut self, reply: &Reply) {
+        self.pause = Duration::ZERO;
+        match reply.status() {
+            Some(status) if matches!(status.code, 410 | 422) => self.refusals += 1,
+            _ if matches!(reply, Reply::Page(_) | Reply::Event(_)) => self.refusals = 0,
+            _ => {}
+        }
+    }
+
+    pub(super) fn hung_up(&mut self) {
+        self.pause = Duration::ZERO;
+    }
+
+    pub(super) fn slept(&mut self, time: Duration, settling: bool) {
+        self.pause += time;
+        *(if settling { &mut self.slept_settling } else { &mut self.slept_in_steps }) += time;
+    }
+
+    /// Whether a repeated fault should stop.
+    pub(super) fn has_repeated_enough(&self) -> bool {
+        self.slept_in_steps >= self.patience.repeats
+    }
+
+    pub(super) fn rule(&self, settling: bool, watched: bool) -> Ruling {
+        let Patience { steps, quiet, silence, attempts, .. } = self.patience;
+        if !settling {
+            return if self.slept_in_steps >= steps { Ruling::SkipSteps } else { Ruling::Wait };
+        }
+        if watched {
+            return if self.pause >= quiet { Ruling::Conclude } else { Ruling::Wait };
+        }
+        let stubborn = self.refusals >= attempts && self.attempts_settling > 0;
+        let circling = self.attempts_settling >= attempts && self.slept_settling >= silence / 2;
+        let allowed = (self.longest_pause * GROWTH_MAX).clamp(silence, silence * GROWTH_MAX);
+        if (stubborn && self.slept_in_steps + self.slept_settling >= quiet) || circling {
+            Ruling::Conclude
+        } else if self.pause >= allowed {
+            Ruling::GaveUp(allowed)
+        } else {
+            Ruling::Wait
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use watchcheck_model::{BodyFormat, Status};
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// A settling client that has slept so many seconds after each answer with this status.
+    fn after(status: u16, pauses: &[u32]) -> Umpire {
+        let mut umpire = Umpire::new(Patience::new(20 * SECOND));
+        for &seconds in pauses {
+            umpire.asked(&Request::default(), true);
+            umpire.answered(&Reply::Failure(Status::typical(status), BodyFormat::Json));
+            umpire.slept(seconds * SECOND, true);
+        }
+        umpire
+    }
+
+    #[test]
+    fn a_backoff_that_has_grown_is_given_longer() {
+        assert_eq!(after(500, &[1, 19]).rule(true, false), Ruling::Wait);
+        assert_eq!(after(500, &[1, 20]).rule(true, false), Ruling::GaveUp(20 * SECOND));
+        assert_eq!(after(500, &[10, 39]).rule(true, false), Ruling::Wait);
+        assert_eq!(after(500, &[10, 40]).rule(true, false), Ruling::GaveUp(40 * SECOND));
+    }
+
+    #[test]
+    fn a_hopeless_request_is_not_waited_out() {
+        assert_eq!(after(410, &[1, 2, 4]).rule(true, false), Ruling::Wait);
+        assert_eq!(after(410, &[1, 2, 4, 0]).rule(true, false), Ruling::Conclude);
+        assert_eq!(after(500, &[1, 2, 4, 0]).rule(true, false), Ruling::Wait);
+        assert_eq!(after(500, &[1, 2, 4, 3]).rule(true, false), Ruling::Conclude);
+    }
+
+    #[test]
+    fn a_watching_client_gets_a_quiet_spell() {
+        assert_eq!(after(500, &[3]).rule(true, true), Ruling::Wait);
+        assert_eq!(after(500, &[4]).rule(true, true), Ruling::Conclude);
+    }
+}

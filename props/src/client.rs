@@ -1,0 +1,129 @@
+//! Checks a client in any language: runs the cases, then confirms and shrinks what they show.
+
+mod cases;
+mod conclude;
+mod player;
+mod shrink;
+
+use std::ffi::OsString;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use watchcheck_harness::foreign::{ForeignClient, Patience};
+use watchcheck_model::{Scenario, Trace, View, client_rules};
+
+use crate::{Error, KnownFindings, Report, Skipped};
+pub use cases::ClientCase;
+use player::{Played, Player};
+
+/// A check of one command, which joins as `docs/clients.md` describes.
+#[non_exhaustive]
+pub struct ClientCheck<'a> {
+    client: ForeignClient,
+    /// The longest that the client may wait between two attempts. Other limits scale with it.
+    pub patience: Duration,
+    /// How many client processes may run at once.
+    pub jobs: usize,
+    /// How long new findings are shrunk.
+    pub shrink_time: Duration,
+    /// Whether a new *should* finding fails the run.
+    pub strict: bool,
+    /// The accepted findings. They are neither confirmed nor shrunk.
+    pub known: KnownFindings,
+    /// Whether [`run`](Self::run) replays the known findings that its cases do not show, and
+    /// reports those that are gone.
+    pub replay_known: bool,
+    /// Ends the check, as inconclusive, once it is set.
+    pub interrupted: Option<&'a AtomicBool>,
+    /// Is told of each stage as it begins.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+impl ClientCheck<'_> {
+    /// `name` is the subject's name in findings.
+    pub fn new(name: &str, program: OsString, arguments: Vec<OsString>) -> Self {
+        Self {
+            client: ForeignClient::new(name, program, arguments),
+            patience: Duration::from_secs(20),
+            jobs: 24,
+            shrink_time: Duration::from_secs(40),
+            strict: false,
+            known: KnownFindings::default(),
+            replay_known: true,
+            interrupted: None,
+            progress: &|_| {},
+        }
+    }
+
+    /// Runs the cases. Fails if the command cannot be started, or does not join.
+    pub fn run(&self, cases: &[ClientCase]) -> Result<Report, Error> {
+        let (report, _) = self.check("client", cases, self.shrink_time, self.replay_known)?;
+        Ok(report)
+    }
+
+    /// Runs one scenario, and gives its trace too. Findings are confirmed but not shrunk.
+    pub fn replay(&self, scenario: &Scenario) -> Result<(Report, Option<Trace>), Error> {
+        let cases = [ClientCase::from_file(scenario)?];
+        let (mut report, mut played) = self.check("replay", &cases, Duration::ZERO, false)?;
+        let trace = played.pop().map(|played| played.recording.trace);
+        let skipped = trace.iter().flat_map(Trace::skipped_steps);
+        report.notes.extend(skipped.map(|at| format!("step {} did nothing", at + 1)));
+        Ok((report, trace))
+    }
+
+    fn check(
+        &self,
+        command: &str,
+        cases: &[ClientCase],
+        shrink_time: Duration,
+        replay_known: bool,
+    ) -> Result<(Report, Vec<Played>), Error> {
+        let (mut report, began) = (Report::new(command), Instant::now());
+        let mut player = Player::new(self);
+        (self.progress)(&format!("running {} cases, up to {} at once", cases.len(), self.jobs));
+        let mut played = player.play_all(cases);
+        player.learn_view(&mut played);
+        player.usable()?;
+
+        report.cases = played.len() as u64;
+        self.conclude(&mut report, &player, &played, shrink_time);
+        if replay_known {
+            self.replay_known(&mut report, &player);
+        }
+        player.usable()?;
+        if player.is_interrupted() {
+            report.inconclusive.push("the run was interrupted".into());
+        } else if played.len() < cases.len() {
+            let starved = cases.len() - played.len();
+            report
+                .inconclusive
+                .push(format!("the machine was too slow or busy for {starved} cases"));
+        }
+        report.skipped = skipped(player.view, played.iter().any(|played| played.case.is_slow()));
+        report.notes.push("backs-off judges spacing and persistence, not growth or jitter".into());
+        report.seconds = began.elapsed().as_secs_f64();
+        Ok((report, played))
+    }
+
+    fn patience(&self) -> Patience {
+        Patience::new(self.patience)
+    }
+}
+
+fn skipped(view: View, met_silence: bool) -> Vec<Skipped> {
+    let shows = |view, name| client_rules(view).any(|rule| rule.name == name);
+    let reason = |name| match name {
+        "no-stall" if !met_silence => Some("it needs minutes of silence; ask for it with --slow"),
+        _ if shows(view, name) => None,
+        _ if shows(View::Cache, name) => {
+            Some("the command printed no `apply` line; if it should, flush its stdout")
+        }
+        _ if shows(View::Outside, name) => Some("the command printed no `synced` line"),
+        _ => Some("it cannot be seen from outside the process"),
+    };
+    client_rules(View::Inside)
+        .filter_map(|rule| {
+            Some(Skipped { rule: rule.name.into(), reason: reason(rule.name)?.into() })
+        })
+        .collect()
+}

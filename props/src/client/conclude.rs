@@ -1,0 +1,187 @@
+//! From the recordings of the cases to findings. A new one counts only if a rerun shows it too.
+
+use std::collections::BTreeMap;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use watchcheck_harness::foreign::Recording;
+use watchcheck_model::{Level, Scenario, Violation, judge};
+
+use super::ClientCheck;
+use super::player::{Played, Player, map_at_once};
+use crate::{EvidenceLine, Finding, KnownFinding, Report};
+
+/// How often a finding is looked for again before it counts as not reproduced.
+const RERUNS: usize = 2;
+/// How much of the client's stderr goes with a crash.
+const STDERR_LINES: usize = 8;
+
+/// One rule and cause, with the cases that showed it, mildest and smallest first.
+struct Suspicion<'a> {
+    violation: Violation,
+    witnesses: Vec<&'a Played>,
+}
+
+enum Rerun {
+    Confirmed,
+    /// The client was only slow.
+    Cleared,
+    NotReproduced,
+}
+
+impl ClientCheck<'_> {
+    pub(super) fn conclude(
+        &self,
+        report: &mut Report,
+        player: &Player,
+        played: &[Played],
+        shrink_time: Duration,
+    ) {
+        let (known, new): (Vec<_>, Vec<_>) = suspicions(played)
+            .into_iter()
+            .partition(|suspicion| self.own_known().any(|k| is_about(k, &suspicion.violation)));
+        report.findings.extend(known.iter().filter_map(|known| known.finding(None)));
+        if !new.is_empty() {
+            (self.progress)(&format!("confirming and shrinking {} findings", new.len()));
+        }
+        let deadline = Instant::now().checked_add(shrink_time);
+        let outcomes = thread::scope(|scope| {
+            let reruns =
+                scope.spawn(|| map_at_once(&new, self.jobs, |new| self.rerun(player, new)));
+            let shrunk = map_at_once(&new, self.jobs, |new| {
+                self.shrink(player, &new.witnesses[0].case.scenario, &new.violation, deadline)
+            });
+            reruns.join().expect("a rerun does not panic").into_iter().zip(shrunk)
+        });
+
+        for (new, (rerun, shrunk)) in new.iter().zip(outcomes) {
+            let Violation { rule, cause, level, .. } = &new.violation;
+            let (name, case) = (format!("{}: {cause}", rule.name), &new.witnesses[0].case.name);
+            match rerun {
+                Rerun::Confirmed => {
+                    report.findings.extend(new.finding(shrunk.smallest.as_ref()));
+                    if !shrunk.minimal && !shrink_time.is_zero() {
+                        report.notes.push(format!("{name} may shrink with more --shrink-time"));
+                    }
+                }
+                Rerun::Cleared => {
+                    report.notes.push(format!("{case} passed with twice the patience"))
+                }
+                Rerun::NotReproduced => {
+                    let remark = format!("{case} showed {name}, but no rerun confirmed it");
+                    match *level == Level::Must || self.strict {
+                        true => report.inconclusive.push(remark),
+                        false => report.notes.push(remark),
+                    }
+                }
+            }
+        }
+        self.mark(report);
+    }
+
+    /// Runs the scenario of each known finding that the cases did not show.
+    pub(super) fn replay_known(&self, report: &mut Report, player: &Player) {
+        let unseen: Vec<_> = (self.own_known())
+            .filter(|known| report.findings.iter().all(|f| f.identity() != known.identity()))
+            .filter_map(|known| Some((known, known.scenario.as_ref()?)))
+            .collect();
+        let outcomes = map_at_once(&unseen, self.jobs, |(known, scenario)| {
+            for _ in 0..RERUNS {
+                let trace = player.play(scenario, self.patience(), &|| false)?.trace;
+                if let Some(found) = judge(&trace).iter().find(|found| is_about(known, found)) {
+                    return Some(Some(Finding::of(scenario, &trace, found)));
+                }
+            }
+            Some(None)
+        });
+        for ((known, _), outcome) in unseen.iter().zip(outcomes) {
+            let entry = format!("{}: {} ({})", known.rule, known.cause, known.subject);
+            match outcome {
+                Some(Some(finding)) => report.findings.push(finding),
+                Some(None) => report.stale.push(entry),
+                None => report.inconclusive.push(format!("{entry} could not be replayed")),
+            }
+        }
+        self.mark(report);
+    }
+
+    fn rerun(&self, player: &Player, suspicion: &Suspicion) -> Rerun {
+        let mut only_slow = true;
+        for witness in suspicion.witnesses.iter().cycle().take(RERUNS) {
+            let patience = self.patience().doubled();
+            let Some(again) = player.play(&witness.case.scenario, patience, &|| false) else {
+                return Rerun::NotReproduced;
+            };
+            let found = judge(&again.trace);
+            if found.iter().any(|found| found.is_like(&suspicion.violation)) {
+                return Rerun::Confirmed;
+            }
+            only_slow &= witness.recording.timed_out && needs_patience(&suspicion.violation);
+            only_slow &= !found.iter().any(needs_patience);
+            if only_slow && suspicion.witnesses.len() == 1 {
+                break;
+            }
+        }
+        if only_slow { Rerun::Cleared } else { Rerun::NotReproduced }
+    }
+
+    fn own_known(&self) -> impl Iterator<Item = &KnownFinding> {
+        self.known.iter().filter(|known| known.subject == self.client.name())
+    }
+
+    fn mark(&self, report: &mut Report) {
+        report.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        self.known.mark(&mut report.findings);
+        for finding in &mut report.findings {
+            finding.warning = finding.level == Level::Should && !self.strict;
+        }
+    }
+}
+
+/// Whether the violation only says that something had not happened when the run ended.
+fn needs_patience(violation: &Violation) -> bool {
+    violation.rule.name == "converges"
+        || matches!(violation.cause.as_str(), "stopped-asking" | "never-waits")
+}
+
+fn is_about(known: &KnownFinding, violation: &Violation) -> bool {
+    known.rule == violation.rule.name && known.cause == violation.cause
+}
+
+fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
+    let mut played: Vec<_> = played.iter().collect();
+    played.sort_by_key(|Played { case, .. }| {
+        let scenario = &case.scenario;
+        (scenario.profile(), scenario.steps.len() + scenario.object_count())
+    });
+    let mut all = BTreeMap::new();
+    for played in played {
+        for violation in judge(&played.recording.trace) {
+            // Those that matter most get their turn to shrink first.
+            let key = (violation.level, violation.rule.name, violation.cause.clone());
+            let suspicion = Suspicion { violation, witnesses: Vec::new() };
+            all.entry(key).or_insert(suspicion).witnesses.push(played);
+        }
+    }
+    all.into_values().collect()
+}
+
+impl Suspicion<'_> {
+    fn finding(&self, shrunk: Option<&(Scenario, Recording)>) -> Option<Finding> {
+        let Played { case, recording } = self.witnesses[0];
+        let (scenario, recording) = shrunk.map_or((&case.scenario, recording), |(s, r)| (s, r));
+        let found = judge(&recording.trace).into_iter().find(|v| v.is_like(&self.violation))?;
+        let mut finding = Finding::of(scenario, &recording.trace, &found);
+        finding.hits = self.witnesses.len() as u64;
+
+        let remark = |text| EvidenceLine { text, guilty: false };
+        let origin = if shrunk.is_some() { "shrunk from" } else { "in" };
+        finding.evidence.insert(0, remark(format!("{origin} the case {}", case.name)));
+        if found.rule.name == "no-panic" || found.cause == "stopped-asking" {
+            let lines: Vec<_> = recording.stderr.lines().collect();
+            let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
+            finding.evidence.extend(last.iter().map(|line| remark(format!("stderr: {line:.200}"))));
+        }
+        Some(finding)
+    }
+}
