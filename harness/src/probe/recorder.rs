@@ -21,6 +21,8 @@ use crate::kube::connect::{AnswerBody, SendError};
 
 /// A watch is left after this many events, which bounds memory and the load on a busy server.
 const FRAMES_MAX: usize = 2000;
+/// A forbidden watch is read only to see whether it starts with an `ERROR` event.
+const STATUS_BYTES_MAX: usize = 16 << 10;
 /// The most objects that all lists together may hold.
 const LISTED_MAX: usize = 500_000;
 /// How long the plan waits for a watch's status line. The watch itself waits on.
@@ -243,6 +245,9 @@ impl Recorder {
                 None => return self.record(index, &line).unwrap_or(Ending::Closed),
             };
             for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                if forbidden && line.len() > STATUS_BYTES_MAX {
+                    return Ending::Left;
+                }
                 if line.len() + piece.len() > LINE_BYTES_MAX {
                     return Ending::Flawed(Flaw::Endless);
                 }

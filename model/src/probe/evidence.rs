@@ -119,6 +119,19 @@ impl Transcript {
         }
     }
 
+    /// The silence of a watch about an event that has been due since then.
+    ///
+    /// Watches can lag while lists do not. etcd, for one, holds a 410 back for as long as other
+    /// watches' events fill its queue. So while events still come on any watch, it gets longer.
+    pub(super) fn overdue(&self, watch: &Watch, since: Duration) -> Silence {
+        let latest = self.watches.iter().filter_map(|w| w.frames.iter().rfind(|f| f.is_change()));
+        let quiet_since = latest.map(|frame| frame.at).fold(since, Duration::max);
+        match self.silence(watch, quiet_since, self.patience.timeout) {
+            Silence::TooLong => Silence::TooLong,
+            _ => self.silence(watch, since, self.patience.timeout * 5 / 2),
+        }
+    }
+
     /// The watches that were legal and not turned down. Some may still be unanswered.
     pub(super) fn legal_watches(&self) -> impl Iterator<Item = &Watch> {
         self.watches.iter().filter(|w| !w.query.is_forbidden(true) && w.refusal().is_none())

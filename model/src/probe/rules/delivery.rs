@@ -50,7 +50,7 @@ fn fate(
     if owed[index..].iter().any(|later| later.frame.is_some()) {
         return Fate::Lost;
     }
-    match transcript.silence(watch, owed[index].write.ended, transcript.patience.timeout) {
+    match transcript.overdue(watch, owed[index].write.ended) {
         Silence::TooLong => Fate::Lost,
         silence => {
             judgement.waiting |= silence == Silence::Pending;
@@ -82,7 +82,7 @@ fn judge_against_lists(transcript: &Transcript, watch: &Watch, judgement: &mut J
     let changes = written
         .map(|object| (object, "change to", sent.contains(&object.state())))
         .chain(gone.map(|object| (object, "deletion of", deleted.contains(&object.key()))));
-    let silence = transcript.silence(watch, last.ended, transcript.patience.timeout);
+    let silence = transcript.overdue(watch, last.ended);
     for (object, change, delivered) in changes {
         match silence {
             _ if delivered => judgement.saw_a_case(),
@@ -104,7 +104,7 @@ fn judge_backlog(transcript: &Transcript, watch: &Watch, judgement: &mut Judgeme
         None if backlog.is_empty() => {}
         None => judgement.saw_a_case(),
         Some(_) if resumes_from(watch) == Some(ANCIENT_VERSION) => {}
-        Some(object) => match transcript.silence(watch, watch.sent, transcript.patience.timeout) {
+        Some(object) => match transcript.overdue(watch, watch.sent) {
             Silence::TooLong => {
                 let required =
                     format!("410, or {object}, which is newer than the version asked for");
@@ -124,7 +124,7 @@ fn judge_initial_state(transcript: &Transcript, watch: &Watch, judgement: &mut J
     let due = transcript.unchanged(&watch.query.selection, watch.sent, answered + Patience::LATE);
     let sent: HashSet<_> = watch.frames.iter().map(|frame| frame.object.key()).collect();
     let Some(object) = due.into_iter().flatten().find(|o| !sent.contains(&o.key())) else { return };
-    match transcript.silence(watch, answered, transcript.patience.timeout) {
+    match transcript.overdue(watch, answered) {
         Silence::TooLong => {
             let required = format!("ADDED {object}, which was there all along");
             judgement.blame("initial-object-missing", watch, required);

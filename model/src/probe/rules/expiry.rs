@@ -57,7 +57,7 @@ fn judge_replay(transcript: &Transcript, watch: &Watch, judgement: &mut Judgemen
     let Some(object) = first_absent(since, watch.frames.iter().map(|frame| &frame.object)) else {
         return;
     };
-    match transcript.silence(watch, watch.sent, transcript.patience.timeout) {
+    match transcript.overdue(watch, watch.sent) {
         Silence::TooLong => {
             let required = format!("410, or every change since, such as {object}");
             judgement.blame("history-skipped", watch, required);

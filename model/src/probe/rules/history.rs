@@ -82,7 +82,12 @@ fn event_of<'a>(write: &'a Write, watch: &Watch) -> Option<Owed<'a>> {
 fn find_delete(owed: &[Owed<'_>], index: usize, watch: &Watch) -> Option<usize> {
     let key = owed[index].object.key();
     let frame_of = |other: &Owed<'_>| other.frame.filter(|_| other.object.key() == key);
-    let from = owed[..index].iter().rev().find_map(frame_of).map_or(0, |frame| frame + 1);
+    // The watch may also have delivered writes from before the first one that it is known to owe.
+    let replaced = owed[index].write.before.as_ref().and_then(|before| {
+        let mut frames = watch.frames.iter();
+        frames.position(|f| f.kind != FrameKind::Deleted && f.object.state() == before.state())
+    });
+    let from = owed[..index].iter().rev().find_map(frame_of).max(replaced).map_or(0, |f| f + 1);
     let to = owed[index..].iter().find_map(frame_of).unwrap_or(watch.frames.len());
     (from..to).find(|&frame| {
         let frame = &watch.frames[frame];

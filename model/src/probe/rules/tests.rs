@@ -90,6 +90,11 @@ fn watch_is_ordered() {
             ("held", |s| resumed(s).write("a@3>a@6 >b@7").send("~a@6 b@6 +b@7 b@7")),
             ("unchecked", |s| resumed(s).send("+b@9 +c@8")),
             ("out-of-order", |s| resumed(s).write("a@3>a@6 >b@7").send("+b@7 ~a@6")),
+            // The watch lags, so its first delete is not the one that it is known to owe.
+            ("held", |s| {
+                s.watch(all()).write(">a@6 a@6> >a@8").send("+a@6").write(">b@9 a@8>");
+                s.send("-a@7 +a@8 +b@9 -a@10")
+            }),
             ("event-repeated", |s| resumed(s).send("~a@6 ~a@6")),
             ("held", |s| resumed(s).write("a@3>a@6 a@6>").send("~a@6 -a@6")),
             ("old-event-replayed", |s| resumed(s).send("+a@3")),
@@ -140,6 +145,9 @@ fn expired_is_410() {
             ("unchecked", |s| ancient(s).send("+a@2 ~a@3").idle(11)),
             ("unchecked", |s| ancient(s).end(Ending::Refused(status(400, "not a version")))),
             ("history-skipped", |s| ancient(s).idle(11)),
+            // Other watches are busy, and the 410 may be queued behind their events.
+            ("waiting", |s| resumed(ancient(s)).idle(9).send("~a@6").idle(9)),
+            ("history-skipped", |s| thrice(resumed(ancient(s)), |s| s.idle(9).send("+b@6"))),
             ("unchecked", |s| s.list(all(), "x", "a@y").watch(all().at("1")).idle(11)),
             ("closes-without-410", |s| thrice(resumed(s), |s| ancient(s).end(Ending::Closed))),
             ("unchecked", |s| ancient(resumed(s)).end(Ending::Closed)),
