@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use watchcheck_fidelity::{Coverage, Entry, Flavor, Recording, compare};
+use watchcheck_harness::wire;
+use watchcheck_model::{BodyFormat, Refusal, Reply, Server, ServerConfig, WatchEvent};
 
 const SERVERS: [&str; 4] = ["1.34", "1.34-nocache", "1.30", "1.30-nocache"];
 
@@ -71,4 +73,52 @@ fn latitude_does_not_excuse_a_wrong_answer() {
             assert!(altered > 0 && caught == altered, "{server}, {name}: {caught} of {altered}");
         }
     }
+}
+
+/// The first line of the model's answer, on a store that is empty and compacted at version 236.
+fn first_line(query: &str) -> String {
+    let mut server = Server::new(&ServerConfig { start_version: 236, ..ServerConfig::default() });
+    server.compact(236);
+    let request = wire::decode_request("/api/v1/configmaps", query);
+    let failure = |status| Reply::Failure(status, BodyFormat::Json);
+    let reply = if request.watch {
+        match server.watch(&request, 236) {
+            Ok(mut watch) => Reply::Event(watch.next(&server).unwrap()),
+            Err(Refusal::InStream(status)) => Reply::Event(WatchEvent::Error(status)),
+            Err(Refusal::Http(status)) => failure(status),
+        }
+    } else {
+        server.list(&request, 236).map_or_else(failure, Reply::Page)
+    };
+    let mut bytes = Vec::new();
+    wire::write_body(&reply, &mut bytes);
+    String::from_utf8(bytes).unwrap()
+}
+
+/// `bodies.txt` alternates queries and what kube-apiserver 1.34.3 sent, with its version renamed.
+#[test]
+fn model_writes_the_same_bytes() {
+    let lines: Vec<_> = include_str!("../recordings/bodies.txt").lines().collect();
+    assert!(!lines.is_empty());
+    for pair in lines.chunks(2) {
+        assert_eq!(first_line(pair[0]), format!("{}\n", pair[1]), "for ?{}", pair[0]);
+    }
+}
+
+#[test]
+fn watcher_findings_of_the_apiserver_profile_have_a_confirmation() {
+    let known: toml::Table = include_str!("../../props/known/kube.toml").parse().unwrap();
+    let confirmations = include_str!("real/confirm.rs");
+    let mut checked = 0;
+    for finding in known["finding"].as_array().unwrap() {
+        let field = |name: &str| finding[name].as_str().unwrap();
+        if field("profile") == "apiserver"
+            && ["list-watch", "streaming-list"].contains(&field("subject"))
+        {
+            let test = field("cause").replace('-', "_");
+            assert!(confirmations.contains(&format!("{test}()")), "confirm.rs has no `{test}`");
+            checked += 1;
+        }
+    }
+    assert!(checked > 0);
 }

@@ -1,5 +1,7 @@
 //! The known findings of the `apiserver` profile, shown again with no model in the loop: the
 //! stock watcher, its backoff and its store, on real time against a real kube-apiserver.
+//!
+//! Each test is named after the cause that it confirms, which `recorded.rs` checks.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -20,6 +22,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use crate::apiserver::{PATIENCE, Remote, read_config, version_of};
@@ -30,6 +33,7 @@ use crate::required;
 struct Subject {
     store: Store<DynamicObject>,
     errors: Arc<Mutex<Vec<String>>>,
+    task: JoinHandle<()>,
 }
 
 impl Subject {
@@ -37,14 +41,14 @@ impl Subject {
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
         let api = Api::<DynamicObject>::namespaced_with(proxy.client.clone(), "default", &resource);
         let writer = Writer::new(resource);
-        let subject = Self { store: writer.as_reader(), errors: Arc::default() };
-        let errors = Arc::clone(&subject.errors);
+        let (store, errors) = (writer.as_reader(), Arc::<Mutex<Vec<String>>>::default());
+        let noted = Arc::clone(&errors);
         let events = reflector(writer, watcher(api, config).default_backoff());
-        tokio::spawn(events.for_each(move |event| {
-            errors.lock().extend(event.err().map(|error| error.to_string()));
+        let task = tokio::spawn(events.for_each(move |event| {
+            noted.lock().extend(event.err().map(|error| error.to_string()));
             async {}
         }));
-        subject
+        Self { store, errors, task }
     }
 
     fn on_config_maps(proxy: &Proxy, config: Config) -> Self {
@@ -77,61 +81,131 @@ async fn eventually(what: &str, holds: impl Fn() -> bool) -> Result<()> {
     timeout(4 * PATIENCE, waiting).await.with_context(|| format!("never saw {what}"))
 }
 
-#[tokio::test]
-#[ignore = "needs a server: run `cargo xtask servers confirm`"]
-async fn backoff_does_not_grow_while_lists_fail() -> Result<()> {
-    // RBAC grants this user nothing.
+/// Checks that the wait after the fifth and sixth failures is still short. A backoff that doubles
+/// from 0.8 s would by then wait 12.8 s at least. Returns the subject's errors.
+async fn backoff_stays_flat(
+    proxy: Proxy,
+    config: Config,
+    watches_fail: bool,
+) -> Result<Vec<String>> {
+    let subject = Subject::on_config_maps(&proxy, config);
+    let waits = || {
+        let requests = proxy.requests();
+        let failed = requests.iter().map(|request| request.watch == watches_fail);
+        let waits = gaps(&requests).into_iter().zip(failed).filter(|(_, failed)| *failed);
+        waits.map(|(wait, _)| wait).collect::<Vec<_>>()
+    };
+    eventually("six retries", || waits().len() >= 6).await?;
+    let (waits, errors) = (waits(), subject.errors.lock().clone());
+    println!("waits of {waits:.1?} after: {:.100}", errors[0]);
+    assert!(errors.len() >= 6 && waits[4].min(waits[5]) < Duration::from_secs(8));
+    Ok(errors)
+}
+
+/// A proxy that passes requests on as a user to whom RBAC grants nothing.
+async fn forbidden() -> Result<Proxy> {
     let mut config = read_config(&required::<PathBuf>("KUBECONFIG")).await?;
     config.auth_info.impersonate = Some("nobody".into());
     let forbidden = Remote::new(config)?;
-    let start = || {
-        let forbidden = forbidden.clone();
-        Proxy::start(move |_| (forbidden.clone(), Fault::None))
-    };
-    let (lists, watches) = (start().await?, start().await?);
-    Subject::on_config_maps(&lists, Config::default());
-    // The control: with streaming lists the same refusal is met by a backoff that grows.
-    Subject::on_config_maps(&watches, Config::default().streaming_lists());
-    eventually("15 lists", || lists.requests().len() >= 15).await?;
+    Proxy::start(move |_| (forbidden.clone(), Fault::None)).await
+}
 
-    let (lists, watches) = (lists.requests(), watches.requests());
-    println!("403: lists {:.1?} apart, watches {:.1?}", gaps(&lists), gaps(&watches));
-    assert!(lists.iter().chain(&watches).all(|request| request.code == 403));
-    assert!(watches.len() > 1 && lists.len() >= 2 * watches.len());
+fn assert_all_say(errors: &[String], part: &str) {
+    assert!(errors.iter().all(|error| error.contains(part)), "{errors:?}");
+}
+
+/// The control for the tests below: here the same measurement shows growth.
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn backoff_grows_while_watches_are_forbidden() -> Result<()> {
+    let proxy = forbidden().await?;
+    Subject::on_config_maps(&proxy, Config::default().streaming_lists());
+    eventually("five retries", || proxy.requests().len() > 5).await?;
+    let waits = gaps(&proxy.requests());
+    println!("waits of {waits:.1?} after forbidden watches");
+    assert!(waits[4] > Duration::from_secs(8));
     Ok(())
 }
 
-async fn reopens_without_delay(config: Config, fault: Fault) -> Result<()> {
-    let proxy = faulty("watch=true", fault).await?;
-    let subject = Subject::on_config_maps(&proxy, config);
-    // With the shortest backoff, 0.8 s, this would take longer than `eventually` waits.
-    eventually("200 watches", || proxy.requests().len() > 200).await?;
-    let requests = proxy.requests();
-    println!(
-        "{fault:?}: {} requests in {:.1?}",
-        requests.len(),
-        gaps(&requests).iter().sum::<Duration>()
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn no_growth_after_failed_lists() -> Result<()> {
+    assert_all_say(
+        &backoff_stays_flat(forbidden().await?, Config::default(), false).await?,
+        "forbidden",
     );
-    assert!(requests.iter().all(|request| request.code == 200));
-    assert_eq!(*subject.errors.lock(), [""; 0]);
     Ok(())
 }
 
 #[tokio::test]
 #[ignore = "needs a server: run `cargo xtask servers confirm`"]
-async fn watch_that_ends_at_once_is_reopened_without_delay() -> Result<()> {
-    tokio::try_join!(
-        reopens_without_delay(Config::default(), Fault::Close),
-        reopens_without_delay(Config::default(), Fault::Break),
-        reopens_without_delay(Config::default().streaming_lists(), Fault::Close),
-        reopens_without_delay(Config::default().streaming_lists(), Fault::Break),
-    )?;
+async fn no_growth_after_expired_watches() -> Result<()> {
+    // The replica's cache started long after version 2.
+    let (main, replica) = (server("KUBECONFIG").await?, server("REPLICA").await?);
+    let proxy = Proxy::start(move |uri| match uri.contains("watch=true") {
+        true => (replica.clone(), Fault::AskFor(2)),
+        false => (main.clone(), Fault::None),
+    });
+    assert_all_say(&backoff_stays_flat(proxy.await?, Config::default(), true).await?, "too old");
     Ok(())
 }
 
 #[tokio::test]
 #[ignore = "needs a server: run `cargo xtask servers confirm`"]
-async fn streaming_resync_moves_the_store_backwards() -> Result<()> {
+async fn no_growth_after_failed_streaming_lists() -> Result<()> {
+    let proxy = faulty("watch=true", Fault::AskFor(1_000_000)).await?;
+    let errors = backoff_stays_flat(proxy, Config::default().streaming_lists(), true).await?;
+    assert_all_say(&errors, "Too large resource version");
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn no_growth_after_ended_streaming_lists() -> Result<()> {
+    let proxy = faulty("watch=true", Fault::Reset).await?;
+    backoff_stays_flat(proxy, Config::default().streaming_lists(), true).await.map(drop)
+}
+
+/// Ends every streaming list, or else every other watch, right after its headers.
+async fn reopens_without_delay(config: Config, streaming_lists: bool) -> Result<()> {
+    for fault in [Fault::Close, Fault::Break] {
+        let main = server("KUBECONFIG").await?;
+        let proxy = Proxy::start(move |uri| {
+            let hit =
+                uri.contains("watch=true") && uri.contains("sendInitialEvents") == streaming_lists;
+            (main.clone(), if hit { fault } else { Fault::None })
+        })
+        .await?;
+        let subject = Subject::on_config_maps(&proxy, config.clone());
+        // With the shortest backoff, 0.8 s, this would take longer than `eventually` waits.
+        eventually("200 watches", || proxy.requests().len() > 200).await?;
+        subject.task.abort();
+        let requests = proxy.requests();
+        let waited: Duration = gaps(&requests[1..]).iter().sum();
+        println!("{fault:?}: {} requests, with {waited:.1?} between them in all", requests.len());
+        assert!(requests.iter().all(|request| request.code == 200));
+        assert_eq!(*subject.errors.lock(), [""; 0]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn no_delay_after_ended_watches() -> Result<()> {
+    reopens_without_delay(Config::default(), false).await?;
+    // The streaming list has to time out before the first plain watch is sent.
+    reopens_without_delay(Config::default().streaming_lists().timeout(3), false).await
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn no_delay_after_ended_streaming_lists() -> Result<()> {
+    reopens_without_delay(Config::default().streaming_lists(), true).await
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn streaming_list_at_version_0() -> Result<()> {
     let (main, replica) = (server("KUBECONFIG").await?, server("REPLICA").await?);
     let widgets = "/apis/watchcheck.test/v1/namespaces/default/widgets";
     let mut widget =
@@ -174,24 +248,29 @@ async fn streaming_resync_moves_the_store_backwards() -> Result<()> {
     Ok(())
 }
 
-#[tokio::test]
-#[ignore = "needs a server: run `cargo xtask servers confirm --slow`"]
-async fn slow_list_that_hangs_is_never_retried() -> Result<()> {
-    let mut stalled = Vec::new();
-    for fault in [Fault::Stall, Fault::StallAfterHeaders] {
-        let proxy = faulty("limit=", fault).await?;
-        stalled.push((Subject::on_config_maps(&proxy, Config::default()), proxy));
-    }
+async fn list_is_never_given_up(fault: Fault) -> Result<()> {
+    let lists = faulty("limit=", fault).await?;
+    let subject = Subject::on_config_maps(&lists, Config::default());
     // The control: a watch that hangs in the same way is given up after five minutes.
-    let watches = faulty("watch=true", Fault::StallAfterHeaders).await?;
+    let watches = faulty("watch=true", fault).await?;
     Subject::on_config_maps(&watches, Config::default());
     sleep(Duration::from_secs(11 * 60)).await;
 
-    println!("in 11 minutes the hanging watch was sent {} times", watches.requests().len() - 1);
-    assert!(watches.requests().len() > 2);
-    for (subject, proxy) in stalled {
-        assert_eq!(proxy.requests().len(), 1);
-        assert_eq!(*subject.errors.lock(), [""; 0]);
-    }
+    let (lists, watches) = (lists.requests().len(), watches.requests().len() - 1);
+    println!("{fault:?}: in 11 minutes, {lists} list and {watches} watches");
+    assert!(lists == 1 && watches > 1);
+    assert_eq!(*subject.errors.lock(), [""; 0]);
     Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm --slow`"]
+async fn slow_waits_for_list_headers() -> Result<()> {
+    list_is_never_given_up(Fault::Stall).await
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm --slow`"]
+async fn slow_waits_for_list_body() -> Result<()> {
+    list_is_never_given_up(Fault::StallAfterHeaders).await
 }

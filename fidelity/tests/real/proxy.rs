@@ -1,5 +1,5 @@
 //! A load balancer on loopback that can misbehave. It makes up no answer: it only routes, holds
-//! back and cuts what real servers send.
+//! back and cuts what real servers send, or has them refuse a request.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use crate::apiserver::Remote;
 
-/// What happens to an answer on its way back.
+/// What happens to a request or its answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
     None,
@@ -29,12 +29,18 @@ pub(crate) enum Fault {
     Close,
     /// The headers arrive, and then the socket is closed.
     Break,
+    /// The headers arrive, and then the socket is reset.
+    Reset,
+    /// The server is asked for this version, and not for the client's.
+    AskFor(u64),
 }
 
 /// A request that passed through.
 #[derive(Clone, Debug)]
 pub(crate) struct Passed {
-    pub(crate) at: Instant,
+    pub(crate) watch: bool,
+    asked: Instant,
+    answered: Instant,
     /// The real server's status code.
     pub(crate) code: u16,
 }
@@ -71,9 +77,9 @@ impl Proxy {
     }
 }
 
-/// The time between each request and the next.
+/// The time from each answer to the next request.
 pub(crate) fn gaps(requests: &[Passed]) -> Vec<Duration> {
-    requests.windows(2).map(|pair| pair[1].at - pair[0].at).collect()
+    requests.windows(2).map(|pair| pair[1].asked - pair[0].answered).collect()
 }
 
 /// Serves one GET. The HTTP is written by hand, since a library would not cut it short.
@@ -81,11 +87,16 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
     stream.set_nodelay(true)?;
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut head).await? > "\r\n".len() {}
-    let (uri, at) = (head.split(' ').nth(1).unwrap_or_default(), Instant::now());
+    let (uri, asked) = (head.split(' ').nth(1).unwrap_or_default(), Instant::now());
     let (server, fault) = route(uri);
-    let response = server.send(Method::GET, uri, &Value::Null).await?;
-    let status = response.status();
-    log.lock().push(Passed { at, code: status.as_u16() });
+    let sent = match fault {
+        // Of a repeated parameter, the first counts.
+        Fault::AskFor(version) => uri.replacen('?', &format!("?resourceVersion={version}&"), 1),
+        _ => uri.into(),
+    };
+    let response = server.send(Method::GET, &sent, &Value::Null).await?;
+    let (status, watch) = (response.status(), uri.contains("watch=true"));
+    log.lock().push(Passed { watch, asked, answered: Instant::now(), code: status.as_u16() });
     if fault == Fault::Stall {
         return pending().await;
     }
@@ -101,8 +112,13 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
     match fault {
         Fault::Stall | Fault::StallAfterHeaders => return pending().await,
         Fault::Break => return Ok(()),
+        Fault::Reset => {
+            // A reset discards what the client has not read yet.
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            return Ok(stream.get_ref().set_zero_linger()?);
+        }
         Fault::Close => {}
-        Fault::None => {
+        Fault::None | Fault::AskFor(_) => {
             let mut body = response.into_body();
             while let Some(frame) = body.frame().await {
                 let data = frame?.into_data().unwrap_or_default();
