@@ -3,7 +3,7 @@
 //! The watches of the option matrix are opened first and stay open to the end, so that one wait
 //! and one history of writes serve them all.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +24,6 @@ const SMALL_ITEMS: usize = 32;
 const SMALL_BYTES: usize = 1 << 20;
 const PAGES_MAX: usize = 8;
 const REQUESTS_AT_ONCE: usize = 4;
-const ATTEMPTS_MAX: usize = 3;
 const TICK: Duration = Duration::from_millis(25);
 /// While something is overdue, a small list this often shows that the server is responsive.
 const PING: Duration = Duration::from_millis(250);
@@ -289,19 +288,8 @@ impl Plan<'_> {
         versions.into_iter().filter(|version| !version.is_empty()).collect()
     }
 
-    /// Sends again each watch that the server ended early, to see whether that repeats.
     async fn reopen(&self) -> Result<(), Halt> {
-        let again: Vec<Query> = {
-            let transcript = self.recorder.transcript();
-            let mut attempts: BTreeMap<&str, Vec<&Watch>> = BTreeMap::new();
-            for watch in &transcript.watches {
-                attempts.entry(&watch.url).or_default().push(watch);
-            }
-            let ended = |all: &Vec<&Watch>| all.iter().all(|watch| watch.ended_early());
-            let failing =
-                attempts.into_values().filter(|all| all.len() < ATTEMPTS_MAX && ended(all));
-            failing.map(|all| all[0].query.clone()).collect()
-        };
+        let again = self.recorder.transcript().to_repeat();
         for query in &again {
             self.recorder.watch(query).await?;
         }

@@ -121,8 +121,7 @@ impl Transcript {
 
     /// The silence of a watch about an event that has been due since then.
     ///
-    /// Watches can lag while lists do not. etcd, for one, holds a 410 back for as long as other
-    /// watches' events fill its queue. So while events still come on any watch, it gets longer.
+    /// Watches can lag while lists do not, so it gets longer while events still come on any watch.
     pub(super) fn overdue(&self, watch: &Watch, since: Duration) -> Silence {
         let latest = self.watches.iter().filter_map(|w| w.frames.iter().rfind(|f| f.is_change()));
         let quiet_since = latest.map(|frame| frame.at).fold(since, Duration::max);

@@ -1,6 +1,6 @@
 //! The rules about whether, and in what form, requests are answered.
 
-use super::history::{backlog, resumes_from};
+use super::history::{EARLY_ENDS, backlog, resumes_from};
 use crate::probe::evidence::{Exchange, Silence};
 use crate::probe::{
     ANCIENT_VERSION, Ending, Flaw, Frame, FrameKind, Judgement, ListAnswer, Query, Refusal,
@@ -32,7 +32,7 @@ pub(super) fn watch_survives(transcript: &Transcript) -> Judgement {
         // A server that has gone away breaks every watch, through no fault in its protocol.
         let reached = attempts().filter(|other| other.ended_early() && other.answered.is_some());
         let answers_lists = transcript.lists.last().is_some_and(|list| list.page().is_some());
-        if endings >= 3 && (reached.count() >= 3 || answers_lists) {
+        if endings >= EARLY_ENDS && (reached.count() >= EARLY_ENDS || answers_lists) {
             let cause = match ending {
                 Ending::Closed => "closes-early",
                 Ending::Broken(_) => "connection-breaks",

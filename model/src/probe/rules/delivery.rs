@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::history::{Owed, backlog, owed, resumed_write, resumes_from, versions_count_up};
-use crate::probe::evidence::{Silence, first_absent, states};
+use super::history::{Owed, backlog, behind, owed, resumed_write, resumes_from, versions_count_up};
+use crate::probe::evidence::{Silence, states};
 use crate::probe::transcript::number;
 use crate::probe::{ANCIENT_VERSION, FrameKind, Judgement, Page, Patience, Transcript, Watch};
 
@@ -98,20 +98,15 @@ fn judge_against_lists(transcript: &Transcript, watch: &Watch, judgement: &mut J
 
 /// Writes from before the probe. `expired-is-410` covers a loss since the first version.
 fn judge_backlog(transcript: &Transcript, watch: &Watch, judgement: &mut Judgement) {
-    let backlog = backlog(transcript, watch);
-    let sent = watch.frames.iter().map(|frame| &frame.object);
-    match first_absent(backlog.iter().copied(), sent) {
-        None if backlog.is_empty() => {}
+    match behind(transcript, watch) {
+        None if backlog(transcript, watch).is_empty() => {}
         None => judgement.saw_a_case(),
         Some(_) if resumes_from(watch) == Some(ANCIENT_VERSION) => {}
-        Some(object) => match transcript.overdue(watch, watch.sent) {
-            Silence::TooLong => {
-                let required =
-                    format!("410, or {object}, which is newer than the version asked for");
-                judgement.blame("event-lost", watch, required);
-            }
-            silence => judgement.waiting |= silence == Silence::Pending,
-        },
+        Some((object, Silence::TooLong)) => {
+            let required = format!("410, or {object}, which is newer than the version asked for");
+            judgement.blame("event-lost", watch, required);
+        }
+        Some((_, silence)) => judgement.waiting |= silence == Silence::Pending,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The rule about versions that are too old.
 
-use super::history::{backlog, resumes_from};
-use crate::probe::evidence::{Exchange, Silence, first_absent};
+use super::history::{EARLY_ENDS, behind, resumes_from};
+use crate::probe::evidence::{Exchange, Silence};
 use crate::probe::{ANCIENT_VERSION, Judgement, Refusal, Transcript, Watch};
 
 pub(super) fn expired_is_410(transcript: &Transcript) -> Judgement {
@@ -25,7 +25,7 @@ pub(super) fn expired_is_410(transcript: &Transcript) -> Judgement {
     let closed_empty: Vec<_> =
         ancient.iter().filter(|watch| watch.ended_early() && watch.frames.is_empty()).collect();
     let others_live = transcript.watches.iter().any(|w| w.is_served() && !w.ended_early());
-    if closed_empty.len() >= 3 && others_live {
+    if closed_empty.len() >= EARLY_ENDS && others_live {
         let required = format!("410 or a working watch; it closed {} times", closed_empty.len());
         judgement.blame("closes-without-410", *closed_empty[0], required);
     }
@@ -53,15 +53,12 @@ fn judge_refusal(refusal: &Refusal, exchange: &dyn Exchange, judgement: &mut Jud
 
 /// A server that takes on a watch from the first version owes it every object written since.
 fn judge_replay(transcript: &Transcript, watch: &Watch, judgement: &mut Judgement) {
-    let since = backlog(transcript, watch);
-    let Some(object) = first_absent(since, watch.frames.iter().map(|frame| &frame.object)) else {
-        return;
-    };
-    match transcript.overdue(watch, watch.sent) {
-        Silence::TooLong => {
+    match behind(transcript, watch) {
+        Some((object, Silence::TooLong)) => {
             let required = format!("410, or every change since, such as {object}");
             judgement.blame("history-skipped", watch, required);
         }
-        silence => judgement.waiting |= silence == Silence::Pending,
+        Some((_, silence)) => judgement.waiting |= silence == Silence::Pending,
+        None => {}
     }
 }

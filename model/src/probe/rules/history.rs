@@ -1,9 +1,14 @@
 //! Lines the events of a watch up with the probe's own writes.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::probe::evidence::{Silence, first_absent};
 use crate::probe::transcript::number;
-use crate::probe::{FrameKind, Item, Transcript, Watch, Write};
+use crate::probe::{FrameKind, Item, Query, Transcript, Watch, Write};
+
+/// How often a watch has to end early before the server is blamed.
+pub(super) const EARLY_ENDS: usize = 3;
 
 /// The event that one write owes to one watch.
 pub(super) struct Owed<'a> {
@@ -105,6 +110,50 @@ pub(super) fn backlog<'a>(transcript: &'a Transcript, watch: &'a Watch) -> Vec<&
     };
     let by_age = page.by_age().unwrap_or_default();
     by_age.into_iter().filter(|item| number(&item.version) > Some(from)).collect()
+}
+
+fn missing_backlog<'a>(transcript: &'a Transcript, watch: &'a Watch) -> Option<&'a Item> {
+    first_absent(backlog(transcript, watch), watch.frames.iter().map(|frame| &frame.object))
+}
+
+/// An object that a watch from an old version has not caught up on, and what that proves.
+///
+/// Other people's watches can hold a catch-up or a 410 back for many seconds, and the probe cannot
+/// see them. So a second attempt has to stay silent as well.
+pub(super) fn behind<'a>(
+    transcript: &'a Transcript,
+    watch: &'a Watch,
+) -> Option<(&'a Item, Silence)> {
+    let object = missing_backlog(transcript, watch)?;
+    let attempts = || transcript.watches.iter().filter(|other| other.url == watch.url);
+    let silence = |w: &Watch| transcript.silence(w, w.sent, transcript.patience.timeout);
+    if attempts().any(|w| w.refusal().is_some() || missing_backlog(transcript, w).is_none()) {
+        Some((object, Silence::ProvesNothing))
+    } else if attempts().filter(|w| silence(w) == Silence::TooLong).count() > 1 {
+        Some((object, Silence::TooLong))
+    } else if attempts().all(|w| w.ended.is_none()) {
+        Some((object, Silence::Pending))
+    } else {
+        Some((object, Silence::ProvesNothing))
+    }
+}
+
+impl Transcript {
+    /// The watches to send again, because only a repeat of what they did counts against a server.
+    pub fn to_repeat(&self) -> Vec<Query> {
+        let mut attempts: BTreeMap<&str, Vec<&Watch>> = BTreeMap::new();
+        for watch in &self.watches {
+            attempts.entry(&watch.url).or_default().push(watch);
+        }
+        let again = attempts.into_values().filter(|attempts| match attempts[..] {
+            [only] if only.ended.is_none() => {
+                let waited = self.now > only.sent + self.patience.timeout;
+                waited && missing_backlog(self, only).is_some()
+            }
+            _ => attempts.len() < EARLY_ENDS && attempts.iter().all(|watch| watch.ended_early()),
+        });
+        again.map(|attempts| attempts[0].query.clone()).collect()
+    }
 }
 
 /// Whether the probe's own writes show that this server's versions are rising numbers.

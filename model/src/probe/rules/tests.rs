@@ -61,12 +61,23 @@ fn watch_is_complete() {
             ("wrong-event-type", |s| resumed(s).write("a@3>a@6").send("+a@6")),
             ("waiting", |s| resumed(s).write("a@3>").idle(5)),
             ("event-lost", |s| resumed(s).write("a@3>").idle(11)),
+            // Events still come, so the watches may only be lagging.
+            ("waiting", |s| resumed(s).write("a@3>").idle(9).send("+b@7").idle(9)),
+            ("event-lost", |s| {
+                resumed(s).write("a@3>").idle(9).send("+b@7").idle(9).send("~b@8").idle(9)
+            }),
             // The silence may be the network's, or the prober's own.
             ("waiting", |s| resumed(s).write("a@3>").freeze(60)),
             ("unchecked", |s| resumed(s).write("a@3>").end(Ending::Closed).idle(11)),
             // Writes from before the probe, if the versions tell their order.
             ("held", |s| s.list(all(), "5", "a@3 b@4").watch(all().at("3")).send("+b@4")),
-            ("event-lost", |s| s.list(all(), "5", "a@3 b@4").watch(all().at("3")).idle(11)),
+            ("event-lost", |s| {
+                s.list(all(), "5", "a@3 b@4")
+                    .watch(all().at("3"))
+                    .idle(11)
+                    .watch(all().at("3"))
+                    .idle(11)
+            }),
             ("unchecked", |s| s.list(all(), "5", "a@3 b@77").watch(all().at("3")).idle(11)),
             // Other people's writes.
             ("held", |s| resumed(s).send("+b@6 ~b@7 -a@8 +c@9").list(all(), "8", "b@7").idle(11)),
@@ -144,10 +155,11 @@ fn expired_is_410() {
             ("held", |s| ancient(s).end(Ending::Refused(status(410, "too old")))),
             ("unchecked", |s| ancient(s).send("+a@2 ~a@3").idle(11)),
             ("unchecked", |s| ancient(s).end(Ending::Refused(status(400, "not a version")))),
-            ("history-skipped", |s| ancient(s).idle(11)),
-            // Other watches are busy, and the 410 may be queued behind their events.
-            ("waiting", |s| resumed(ancient(s)).idle(9).send("~a@6").idle(9)),
-            ("history-skipped", |s| thrice(resumed(ancient(s)), |s| s.idle(9).send("+b@6"))),
+            ("waiting", |s| ancient(s).idle(11)),
+            ("history-skipped", |s| ancient(ancient(s).idle(11)).idle(11)),
+            ("held", |s| {
+                ancient(ancient(s).idle(11)).end(Ending::Failed(status(410, ""))).idle(11)
+            }),
             ("unchecked", |s| s.list(all(), "x", "a@y").watch(all().at("1")).idle(11)),
             ("closes-without-410", |s| thrice(resumed(s), |s| ancient(s).end(Ending::Closed))),
             ("unchecked", |s| ancient(resumed(s)).end(Ending::Closed)),
@@ -322,6 +334,18 @@ fn well_formed_answers() {
             }),
         ],
     );
+}
+
+#[test]
+fn a_silent_old_watch_is_sent_twice_and_a_dying_one_three_times() {
+    let mut script = Script::default();
+    let mut repeats = |step: fn(&mut Script) -> &mut Script| step(&mut script).0.to_repeat();
+    assert_eq!(repeats(|s| s.list(all(), "5", "a@3").watch(all().at("1")).idle(9)), []);
+    assert_eq!(repeats(|s| s.idle(2)), [all().at("1")]);
+    assert_eq!(repeats(|s| s.watch(all().at("1")).idle(11)), []);
+    for expected in [1, 1, 0] {
+        assert_eq!(repeats(|s| s.watch(all()).end(Ending::Closed)).len(), expected);
+    }
 }
 
 #[test]
