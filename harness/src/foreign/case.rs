@@ -231,7 +231,11 @@ impl<'a> Case<'a> {
             Act::Flooded => self.stop(Stop::Flooded),
             Act::Exited(status) => self.stop(ending(status, self.process.stderr())),
         }
-        Ok(self.run.entry_count() > entries)
+        let news = self.run.entry_count() > entries;
+        if news && self.run.is_watched() {
+            self.umpire.cache_moved();
+        }
+        Ok(news)
     }
 
     fn take_line(&mut self, text: &str) -> Result<(), NoRecording> {

@@ -71,6 +71,14 @@ impl Umpire {
         self.pause = Duration::ZERO;
     }
 
+    /// A client may back off between the events of an open watch, so one whose cache still moves
+    /// is not at rest. That excuse wears out, or it could keep a run going for ever.
+    pub(super) fn cache_moved(&mut self) {
+        if self.slept_settling < self.patience.silence {
+            self.pause = Duration::ZERO;
+        }
+    }
+
     pub(super) fn slept(&mut self, time: Duration, settling: bool) {
         self.pause += time;
         *(if settling { &mut self.slept_settling } else { &mut self.slept_in_steps }) += time;
@@ -141,5 +149,10 @@ mod tests {
     fn a_watching_client_gets_a_quiet_spell() {
         assert_eq!(after(500, &[3]).rule(true, true), Ruling::Wait);
         assert_eq!(after(500, &[4]).rule(true, true), Ruling::Conclude);
+        for (seconds, ruling) in [(4, Ruling::Wait), (20, Ruling::Conclude)] {
+            let mut umpire = after(500, &[seconds]);
+            umpire.cache_moved();
+            assert_eq!(umpire.rule(true, true), ruling);
+        }
     }
 }
