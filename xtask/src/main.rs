@@ -1,5 +1,6 @@
 //! Contributor commands, run as `cargo xtask`.
 
+mod clients;
 mod kube;
 mod regression;
 mod servers;
@@ -16,6 +17,8 @@ enum Task {
     Kube(kube::Kube),
     /// Check that the searches find the first-page bug in kube 0.92.0, and not in 0.92.1
     Regression,
+    /// Build real clients in five languages, and run `watchcheck client` on them
+    Clients(clients::Clients),
     /// Start real kube-apiservers, and check the prober and the model against them
     Servers(servers::Servers),
 }
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Task::parse() {
         Task::Kube(kube) => kube.run(),
         Task::Regression => regression::run(),
+        Task::Clients(clients) => clients.run(),
         Task::Servers(servers) => servers.run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,0 +1,66 @@
+//! Runs each language's formatter, linter and type checker on the client programs.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::install::{self, source};
+use crate::workspace::{cache, run};
+
+pub(super) fn all() -> Result<()> {
+    go()?;
+    python()?;
+    typescript()?;
+    // The build runs javac with every lint as an error.
+    install::fabric8()?;
+    Ok(())
+}
+
+fn go() -> Result<()> {
+    let folder = source("client-go");
+    let unformatted = Command::new("gofmt").arg("-l").arg(&folder).output()?;
+    ensure!(
+        unformatted.status.success() && unformatted.stdout.is_empty(),
+        "run `gofmt -w {}`",
+        folder.display()
+    );
+    run(Command::new("go").arg("vet").current_dir(folder))
+}
+
+fn python() -> Result<()> {
+    let tools = install::python("python-lint")?;
+    let tool = |name: &str| {
+        let mut command = Command::new(&tools);
+        command.args(["-m", name]).current_dir(source(""));
+        command
+    };
+    run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]))?;
+    run(tool("ruff").args(["check", "--no-cache", "--quiet"]))?;
+    for folder in ["python", "kopf"] {
+        run(tool("mypy")
+            .args(["--strict", "--untyped-calls-exclude=kubernetes", folder])
+            .arg("--python-executable")
+            .arg(install::python(folder)?)
+            .arg("--cache-dir")
+            .arg(cache(&format!("clients/mypy-{folder}"))?))?;
+    }
+    Ok(())
+}
+
+fn typescript() -> Result<()> {
+    let (node, project) = (install::node()?, install::node_project("client-node")?);
+    let tool = |name: &str| {
+        let mut command = Command::new(&node);
+        command.arg(project.join("node_modules/.bin").join(name));
+        command
+    };
+    for file in ["informer.ts", "tsconfig.json"] {
+        fs::copy(source("client-node").join(file), project.join(file))?;
+    }
+    run(tool("tsc").current_dir(&project))?;
+    run(tool("biome")
+        .args(["ci", "--error-on-warnings", "--indent-style=space"])
+        .args(["--line-width=100", "client-node/informer.ts", "past/informer.mjs"])
+        .current_dir(source("")))
+}
