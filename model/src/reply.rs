@@ -35,6 +35,16 @@ impl Reply {
         }
     }
 
+    /// How the connection ends with this reply, if it does.
+    pub fn ending(&self) -> Option<Ending> {
+        match self {
+            Self::Page(_) | Self::Failure(..) => Some(Ending::Close),
+            Self::Refused => Some(Ending::Reset),
+            Self::End(ending) => Some(*ending),
+            _ => None,
+        }
+    }
+
     /// The objects that this carries whole.
     pub fn objects(&self) -> &[Object] {
         match self {

@@ -39,7 +39,8 @@ macro_rules! situations {
     };
 }
 
-// The strategy column says which subjects can meet it. `Unknown` is all of them.
+// The strategy column says which subjects must meet it. `Unknown` is all of them. A streaming
+// subject that never asks for version 0 cannot meet a stale replica, and is right not to.
 situations! {
     SecondPage "second-page" Apiserver ListWatch "A list reached its second page.";
     ThirdPage "third-page" Apiserver ListWatch "A list reached its third page.";
@@ -48,7 +49,7 @@ situations! {
     TokenExpired "token-expired-mid-list" Apiserver ListWatch "A continue token got 410.";
     EndMarker "end-marker" Apiserver StreamingList "A streaming list reached its end marker.";
     CutBeforeMarker "cut-before-marker" Apiserver StreamingList "A streaming list ended early.";
-    StaleReplica "stale-replica" Apiserver Unknown "A lagging replica sent the whole state.";
+    StaleReplica "stale-replica" Apiserver ListWatch "A lagging replica sent the whole state.";
     SameName "same-name-in-two-namespaces" Apiserver Unknown "Two objects shared a name.";
     Recreated "recreated" Apiserver Unknown "An object was sent that had had another UID.";
     EnteredSelector "entered-selector" Apiserver Unknown "A relabel was sent as an add.";

@@ -56,7 +56,13 @@ async fn run(session: Session, strategy: Strategy) {
         let read_cache = |objects: &mut Vec<Seen>| read(&store, objects);
         match item {
             Ok(event) => recorder.event(translate(&event), read_cache),
-            Err(error) => recorder.error(status_code(&error), &error, read_cache),
+            Err(error) => match status(&error) {
+                // kube's own text for these holds a whole `Debug` dump, which would drown a trace.
+                Some((variant, code, reason)) => {
+                    recorder.error(Some(code), &format_args!("{variant}: {reason}"), read_cache)
+                }
+                None => recorder.error(None, &error, read_cache),
+            },
         }
         if !ready && matches!(store.wait_until_ready().now_or_never(), Some(Ok(()))) {
             ready = true;
@@ -91,13 +97,15 @@ fn seen(object: &ConfigMap) -> Seen {
     Seen { key: Key::new(namespace, name), version: version.parse().unwrap_or(NO_VERSION) }
 }
 
-fn status_code(error: &watcher::Error) -> Option<u16> {
+/// The variant and the `Status` of an error that has one.
+fn status(error: &watcher::Error) -> Option<(&'static str, u16, &str)> {
+    use kube::Error::Api;
     use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
     match error {
-        WatchError(status) => Some(status.code),
-        InitialListFailed(kube::Error::Api(status))
-        | WatchStartFailed(kube::Error::Api(status))
-        | WatchFailed(kube::Error::Api(status)) => Some(status.code),
+        InitialListFailed(Api(status)) => Some(("InitialListFailed", status.code, &status.reason)),
+        WatchStartFailed(Api(status)) => Some(("WatchStartFailed", status.code, &status.reason)),
+        WatchFailed(Api(status)) => Some(("WatchFailed", status.code, &status.reason)),
+        WatchError(status) => Some(("WatchError", status.code, &status.reason)),
         _ => None,
     }
 }

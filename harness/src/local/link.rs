@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use bytes::Bytes;
 use http::Response;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 use watchcheck_model::{Ending, Millis, Observation, Reply, RequestId, Run, Seen, Stop};
 
@@ -16,6 +16,19 @@ use crate::wire;
 const WAKES_PER_LOOK: u64 = 4096;
 
 pub(super) type Link = Mutex<State>;
+
+/// Locks the link on the subject's behalf. Unwinds out of a subject that keeps calling after its
+/// run has ended: it may be looping inside a single poll, where nothing else can stop it.
+pub(super) fn enter(link: &Link) -> MutexGuard<'_, State> {
+    let mut state = link.lock();
+    if state.is_over() {
+        state.calls_ignored += 1;
+        if state.calls_ignored > 1000 && !std::thread::panicking() {
+            std::panic::resume_unwind(Box::new("the run is over"));
+        }
+    }
+    state
+}
 
 pub(super) struct State {
     /// Taken when the run is over.
@@ -30,7 +43,7 @@ pub(super) struct State {
     /// Counts the subject's acts, so that the watchdog can tell work from a hang.
     pub(super) acts: u64,
     pub(super) wakes: u64,
-    pub(super) reports_ignored: u32,
+    calls_ignored: u32,
     last_look: Option<(Millis, u64)>,
     pub(super) cache: CacheReads,
     chunk_bytes: usize,
@@ -67,7 +80,7 @@ impl State {
             turn_given: false,
             acts: 0,
             wakes: 0,
-            reports_ignored: 0,
+            calls_ignored: 0,
             last_look: None,
             cache: CacheReads::default(),
             chunk_bytes: chunk_bytes.map_or(usize::MAX, |bytes| bytes.max(1) as usize),
@@ -151,12 +164,7 @@ impl State {
 
 impl Pipe {
     fn take(&mut self, reply: &Reply) {
-        self.ending = match reply {
-            Reply::Page(_) | Reply::Failure(..) => Some(Ending::Close),
-            Reply::Refused => Some(Ending::Reset),
-            Reply::End(ending) => Some(*ending),
-            _ => None,
-        };
+        self.ending = reply.ending();
         if !self.began {
             self.head = match (wire::response_head(reply), reply) {
                 (Some(head), _) => Some(Ok(head)),

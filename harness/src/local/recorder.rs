@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::MutexGuard;
 use watchcheck_model::{Event, Observation, Seen};
 
-use super::link::{Link, State};
+use super::link::{Link, enter};
 
 /// During a sync, a large cache is read at most this many times. Reading it after each object
 /// would make the run quadratic.
@@ -40,14 +40,14 @@ impl Recorder {
 
     /// Records that the cache is ready for readers. Only the first call counts.
     pub fn ready(&self) {
-        let mut state = self.state();
+        let mut state = enter(&self.0);
         if !std::mem::replace(&mut state.cache.ready, true) {
             state.act(|run, now| run.observe(now, Observation::Ready));
         }
     }
 
     fn record(&self, seen: Observation, routine: bool, read_cache: impl FnOnce(&mut Vec<Seen>)) {
-        let mut state = self.state();
+        let mut state = enter(&self.0);
         state.act(|run, now| run.observe(now, seen));
         let (size, skipped) = (state.cache.objects.len(), state.cache.skipped);
         if routine && size > SMALL_CACHE && skipped * READS_PER_SYNC < size {
@@ -60,18 +60,5 @@ impl Recorder {
         MutexGuard::unlocked(&mut state, || read_cache(&mut objects));
         state.act(|run, now| run.cache_holds(now, &mut objects));
         (state.cache.objects, state.cache.skipped) = (objects, 0);
-    }
-
-    /// Unwinds out of a subject that keeps reporting after its run has ended. It may be looping
-    /// inside a single poll, where nothing else can stop it.
-    fn state(&self) -> MutexGuard<'_, State> {
-        let mut state = self.0.lock();
-        if state.is_over() {
-            state.reports_ignored += 1;
-            if state.reports_ignored > 1000 && !std::thread::panicking() {
-                std::panic::resume_unwind(Box::new("the run is over"));
-            }
-        }
-        state
     }
 }

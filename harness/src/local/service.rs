@@ -10,7 +10,7 @@ use http::{Method, Request, Response};
 use http_body::Frame;
 use watchcheck_model::{Ending, RequestId, Status};
 
-use super::link::{Link, Pipe};
+use super::link::{Link, Pipe, enter};
 use crate::wire;
 
 /// An API server that holds ConfigMaps and plays a scenario.
@@ -32,7 +32,7 @@ impl<B> tower_service::Service<Request<B>> for ApiService {
         if request.method() != Method::GET {
             decoded.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
         }
-        let mut state = self.0.lock();
+        let mut state = enter(&self.0);
         let id = state.act(|run, now| run.ask(now, decoded));
         if id.is_some() {
             state.pipes.push(Pipe::default());

@@ -1,5 +1,7 @@
 //! From a path and a query to the model's request.
 
+use std::borrow::Cow;
+
 use watchcheck_model::{NO_VERSION, Request, Status, Token, VersionMatch, VersionParam};
 
 use super::token;
@@ -14,7 +16,7 @@ pub fn decode_request(path: &str, query: &str) -> Request {
         None => request.malformed = Some(Status::typical(404)),
     }
     let (mut seen, mut problems) = (0_u16, Vec::new());
-    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+    for (name, value) in query.split('&').map(decode_pair) {
         let Some(index) = PARAMETERS.iter().position(|(known, _)| *known == name) else { continue };
         if seen & 1 << index == 0
             && let Err(problem) = PARAMETERS[index].1(&mut request, &value)
@@ -52,6 +54,15 @@ fn refuse(request: &mut Request, name: &str, value: &str, problem: String) {
         }
         _ => _ = request.malformed.get_or_insert(status),
     }
+}
+
+/// Few pairs have anything to unescape, and this is the search's hot path.
+fn decode_pair(pair: &str) -> (Cow<'_, str>, Cow<'_, str>) {
+    if pair.bytes().any(|byte| matches!(byte, b'%' | b'+')) {
+        return form_urlencoded::parse(pair.as_bytes()).next().unwrap_or_default();
+    }
+    let (name, value) = pair.split_at(pair.bytes().position(|b| b == b'=').unwrap_or(pair.len()));
+    (name.into(), value.get(1..).unwrap_or_default().into())
 }
 
 /// The namespace of a path that names the collection.

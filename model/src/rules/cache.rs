@@ -14,6 +14,7 @@ const DIAGNOSED_MAX: usize = 16;
 pub(super) struct Cache<'a>(BTreeMap<&'a Key, Version>);
 
 impl<'a> Cache<'a> {
+    #[inline]
     pub(super) fn see(&mut self, what: &'a What) {
         if let What::Cache(changes) = what {
             for (key, version) in changes {

@@ -25,6 +25,7 @@ pub(crate) struct Load {
 }
 
 impl Served {
+    #[inline]
     pub(crate) fn see(&mut self, trace: &Trace, what: &What) {
         match (what, &mut self.load) {
             (What::Write(index), _) => {

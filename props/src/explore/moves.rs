@@ -20,12 +20,12 @@ const PAST_TIMEOUT: u32 = 310;
 /// What the step before this state means for the steps after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Last {
-    /// It answered the subject, so anything may follow.
-    Answer,
-    /// It changed the world, and with it the next honest reply.
-    VisibleChange,
-    /// It changed the world, but not the next honest reply.
-    HiddenChange,
+    /// It was not a write, so anything may follow.
+    Other,
+    /// It was a write that changed the next honest reply.
+    VisibleWrite,
+    /// It was a write that did not.
+    HiddenWrite,
 }
 
 /// How much of the world a step's reply shows.
@@ -44,6 +44,8 @@ pub(super) struct Moves<'a> {
     pub(super) profile: Profile,
     pub(super) budget: Budget,
     pub(super) last: Last,
+    /// Whether no write has been made yet.
+    pub(super) unwritten: bool,
     /// How many writes a replica can have missed.
     pub(super) writes_made: u32,
     /// The last version that the open watch has sent.
@@ -119,18 +121,18 @@ impl Moves<'_> {
             self.fault(Step::Lag { writes }, Shows::Anything);
         }
         let on = Target::Any;
-        for (status, body, times) in [
-            (500, BodyFormat::Json, 1),
-            (403, BodyFormat::Json, 1),
-            (404, BodyFormat::Plain, 1),
-            (429, BodyFormat::Json, 1),
-            (504, BodyFormat::Json, 1),
-            (410, BodyFormat::Json, 1),
-            (403, BodyFormat::MultiLine, 1),
-            (500, BodyFormat::Json, LONG_RUN),
+        for (status, body) in [
+            (500, BodyFormat::Json),
+            (403, BodyFormat::Json),
+            (404, BodyFormat::Plain),
+            (429, BodyFormat::Json),
+            (504, BodyFormat::Json),
+            (410, BodyFormat::Json),
+            (403, BodyFormat::MultiLine),
         ] {
-            self.fault(Step::Fail { on, status, body, times }, Shows::Nothing);
+            self.fault(Step::Fail { on, status, body, times: 1 }, Shows::Nothing);
         }
+        self.long_run(|times| Step::Fail { on, status: 500, body: BodyFormat::Json, times });
         self.fault(Step::Refuse { on, times: 1 }, Shows::Nothing);
         self.fault(Step::Stall { on, after_headers: false }, Shows::Nothing);
     }
@@ -162,13 +164,14 @@ impl Moves<'_> {
         if self.budget.faults == 0 {
             return;
         }
-        // A long run reopens the watch again and again, and so may read anything.
-        for (times, shows) in [(1, Shows::Nothing), (LONG_RUN, Shows::Anything)] {
-            self.fault(Step::Close { bytes: 0, times }, shows);
-            self.fault(Step::Error { status: 410, times }, shows);
-            self.fault(Step::Error { status: 500, times }, shows);
-            self.fault(Step::Break { on: Target::Watch, bytes: 0, reset: true, times }, shows);
-        }
+        let endings: [fn(u32) -> Step; 4] = [
+            |times| Step::Close { bytes: 0, times },
+            |times| Step::Error { status: 410, times },
+            |times| Step::Error { status: 500, times },
+            |times| Step::Break { on: Target::Watch, bytes: 0, reset: true, times },
+        ];
+        endings.iter().for_each(|ending| self.fault(ending(1), Shows::Nothing));
+        endings.into_iter().for_each(|ending| self.long_run(ending));
         let on = Target::Watch;
         self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
         self.fault(Step::Wait { seconds: PAST_TIMEOUT }, Shows::Anything);
@@ -185,6 +188,14 @@ impl Moves<'_> {
         }
     }
 
+    /// A long run of one fault tests the backoff, which does not depend on the store. It costs as
+    /// much as a dozen other steps, so it is tried only before the first write.
+    fn long_run(&mut self, step: impl FnOnce(u32) -> Step) {
+        if self.unwritten {
+            self.fault(step(LONG_RUN), Shows::Anything);
+        }
+    }
+
     fn free(&mut self, step: Step, shows: Shows) {
         self.add(step, shows, self.budget);
     }
@@ -197,8 +208,8 @@ impl Moves<'_> {
 
     fn add(&mut self, step: Step, shows: Shows, budget: Budget) {
         let worthwhile = match (self.last, shows) {
-            (Last::Answer, _) | (Last::VisibleChange, Shows::Next) | (_, Shows::Anything) => true,
-            (Last::HiddenChange, Shows::Next) | (_, Shows::Nothing) => false,
+            (Last::Other, _) | (Last::VisibleWrite, Shows::Next) | (_, Shows::Anything) => true,
+            (Last::HiddenWrite, Shows::Next) | (_, Shows::Nothing) => false,
         };
         if worthwhile && step.profile() <= self.profile {
             self.actions.push(Action::Take(step, budget));

@@ -1,12 +1,13 @@
 //! The stateright model. Its transitions run the real subject, and the rules judge every one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use stateright::{Model, Property};
 use watchcheck_model::{
-    Checkpoint, Key, Offer, Run, Scenario, Situation, Situations, Step, Trace, Violation,
+    Checkpoint, Key, Offer, Profile, Run, Scenario, Situation, Situations, Step, Trace, Violation,
     judge_briefly,
 };
 
@@ -41,6 +42,7 @@ pub(super) struct Ledger {
     pub(super) depth: usize,
     pub(super) cut_off: bool,
     pub(super) too_deep: bool,
+    mildest: HashMap<u64, Profile>,
     #[cfg(test)]
     pub(super) summaries: std::collections::BTreeSet<u64>,
 }
@@ -125,17 +127,19 @@ impl Space {
     ) {
         node.summary = summarize(trace, checkpoint, budget);
         node.offer = digest(next_reply(checkpoint));
-        let last = match parent.filter(|_| scenario.steps.last().is_some_and(Step::changes_world)) {
-            Some(parent) if self.bounds.merge && parent.offer == node.offer => Last::HiddenChange,
-            Some(_) if self.bounds.merge => Last::VisibleChange,
-            _ => Last::Answer,
+        let last = match parent.filter(|_| scenario.steps.last().and_then(Step::object).is_some()) {
+            Some(parent) if self.bounds.merge && parent.offer == node.offer => Last::HiddenWrite,
+            Some(_) if self.bounds.merge => Last::VisibleWrite,
+            _ => Last::Other,
         };
-        // A merge must not hide the milder profile of two paths. Nor may it hide which fault led
-        // here from the `sometimes` properties, so the few states before any write or second fault keep that.
-        let early = budget.writes == self.bounds.writes && self.bounds.faults - budget.faults <= 1;
+        // A merge would hide which fault led here from the `sometimes` properties, so the few states
+        // before any write or second fault keep their situations.
+        let unwritten = budget.writes == self.bounds.writes;
+        let early = unwritten && self.bounds.faults - budget.faults <= 1;
         node.identity = match self.bounds.merge {
             true => {
-                digest((node.summary, last, scenario.profile(), early.then_some(node.situations)))
+                let look = digest((node.summary, last, early.then_some(node.situations)));
+                self.with_profile(look, scenario.profile())
             }
             false => digest(&scenario.steps),
         };
@@ -145,6 +149,7 @@ impl Space {
             profile: self.crew.search.harshest_profile(),
             budget,
             last,
+            unwritten,
             writes_made: (scenario.objects.len() + usize::from(self.bounds.writes - budget.writes))
                 as u32,
             last_sent: last_sent(trace, checkpoint),
@@ -154,6 +159,18 @@ impl Space {
         if self.bounds.merge || node.paths().all(|path| path.from != node.summary) {
             node.actions = moves.list().into();
         }
+    }
+
+    /// A state that has been reached before is new again only by a path of a milder profile, since
+    /// its findings must name the mildest.
+    fn with_profile(&self, identity: u64, profile: Profile) -> u64 {
+        let mut ledger = self.ledger.lock();
+        let mildest = ledger.as_mut().map_or(profile, |ledger| {
+            let mildest = ledger.mildest.entry(identity).or_insert(profile);
+            *mildest = profile.min(*mildest);
+            *mildest
+        });
+        digest((identity, mildest))
     }
 
     fn is_known(&self, trace: &Trace, violation: &Violation) -> bool {

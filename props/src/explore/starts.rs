@@ -45,7 +45,8 @@ pub(super) fn all(search: &Search, bounds: Bounds) -> Vec<Start> {
     let mut starts = Vec::new();
     for quirk in quirks {
         for (subject, strategy) in search.subjects.iter().map(|s| s.strategy()).enumerate() {
-            for client in clients(strategy, bounds) {
+            let clients = clients(strategy, bounds).into_iter();
+            for client in clients.filter(|_| quirk.is_none_or(|quirk| can_show(quirk, strategy))) {
                 starts.extend((0..1_u32 << keys.len()).map(|present| {
                     let setup = Arc::new(setup(&client, quirk, &keys, present));
                     let size = 1.5_f64.powi(setup.objects.len() as i32);
@@ -58,6 +59,17 @@ pub(super) fn all(search: &Search, bounds: Bounds) -> Vec<Start> {
     starts.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     starts.iter_mut().zip(0..).for_each(|(start, number)| start.number = number);
     starts
+}
+
+/// A quirk of streaming lists never shows to a subject that only lists, and the other way round.
+fn can_show(quirk: Quirk, strategy: Strategy) -> bool {
+    match quirk {
+        Quirk::NoStreamingLists | Quirk::LateMarker | Quirk::NoMarker => {
+            strategy != Strategy::ListWatch
+        }
+        Quirk::EmptyContinue | Quirk::NullItems => strategy != Strategy::StreamingList,
+        _ => true,
+    }
 }
 
 fn clients(strategy: Strategy, bounds: Bounds) -> Vec<ClientConfig> {

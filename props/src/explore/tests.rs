@@ -1,1 +1,88 @@
+//! Holds the merged search against one that merges nothing and skips no order.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use stateright::{Checker, Model};
+use watchcheck_model::{Profile, SeededFault, Strategy};
+
+use super::{Bounds, Crew, Space, starts};
+use crate::{Search, Subject};
+
+#[derive(Debug, Default, PartialEq)]
+struct Seen {
+    /// Each rule and cause, with the mildest profile and the fewest steps that show it.
+    findings: BTreeMap<String, (u8, usize)>,
+    summaries: BTreeSet<u64>,
+}
+
+fn explore(search: &Search, bounds: Bounds) -> (Seen, u64) {
+    let (mut seen, mut runs) = (Seen::default(), 0);
+    for start in starts::all(search, bounds) {
+        let space = Space::new(&Crew::new(search), &Default::default(), bounds, vec![start]);
+        let ledger = space.checker().spawn_bfs().join().model().close_ledger();
+        assert!(!ledger.cut_off && !ledger.too_deep);
+        for candidate in ledger.tally.candidates {
+            let name = format!("{} {}", candidate.violation.rule.name, candidate.violation.cause);
+            let rank = (candidate.rank.0, candidate.rank.1);
+            seen.findings.entry(name).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
+        }
+        seen.summaries.extend(ledger.summaries);
+        runs += ledger.runs;
+    }
+    (seen, runs)
+}
+
+fn assert_merging_loses_nothing(subject: Subject, profile: Profile, bounds: Bounds) -> Seen {
+    let mut search = Search::new(vec![subject]);
+    search.profiles = vec![profile];
+    let (merged, merged_runs) = explore(&search, bounds);
+    let (unmerged, unmerged_runs) = explore(&search, Bounds { merge: false, ..bounds });
+    let subject = &search.subjects[0];
+    assert_eq!(merged.findings, unmerged.findings, "{subject:?}");
+    let lost = unmerged.summaries.difference(&merged.summaries).count();
+    assert_eq!(lost, 0, "{subject:?} has states that only the unmerged search reaches");
+    assert!(merged_runs <= unmerged_runs);
+    merged
+}
+
+#[cfg(feature = "kube")]
+#[test]
+fn merging_loses_nothing_of_the_real_watcher() {
+    for subject in crate::kube_subjects() {
+        let seen =
+            assert_merging_loses_nothing(subject.clone(), Profile::Broken, Bounds::new(1, 1, 1));
+        assert!(seen.findings.len() >= 5);
+        assert_merging_loses_nothing(subject, Profile::Contract, Bounds::new(2, 1, 0));
+    }
+}
+
+#[test]
+fn merging_loses_no_seeded_fault() {
+    for fault in SeededFault::ALL {
+        let (strategy, profile, bounds) = match fault {
+            SeededFault::FirstPageOnly => {
+                (Strategy::ListWatch, Profile::Contract, Bounds::new(2, 1, 0))
+            }
+            SeededFault::TrustsAnyMarker => {
+                (Strategy::StreamingList, Profile::Broken, Bounds::new(1, 0, 1))
+            }
+            _ => (Strategy::StreamingList, Profile::Apiserver, Bounds::new(1, 1, 1)),
+        };
+        let seen = assert_merging_loses_nothing(Subject::seeded(strategy, fault), profile, bounds);
+        assert!(!seen.findings.is_empty(), "{fault:?} was not found");
+    }
+}
+
+/// Two faults are where a wrong merge would show: the first leaves something behind in the subject
+/// that only the second brings out.
+#[cfg(feature = "kube")]
+#[test]
+#[ignore = "takes minutes; .ci/run runs it"]
+fn merging_loses_nothing_across_two_faults() {
+    let seeded =
+        [SeededFault::IgnoresBookmarks, SeededFault::ResumesBehind, SeededFault::ReadsStale];
+    let seeded = seeded.map(|fault| Subject::seeded(Strategy::StreamingList, fault));
+    for subject in crate::kube_subjects().into_iter().chain(seeded) {
+        assert_merging_loses_nothing(subject, Profile::Apiserver, Bounds::new(1, 1, 2));
+    }
+}
