@@ -1,0 +1,27 @@
+//! The searches, the rules and the files, through the public API.
+
+mod files;
+mod known;
+mod kube;
+mod misbehaving;
+mod rules;
+mod shards;
+mod wish_list;
+
+use watchcheck::model::Scenario;
+use watchcheck::{KnownFindings, Report, ScenarioFile, Search, kube_subjects};
+
+fn scenario(text: &str) -> Scenario {
+    ScenarioFile::parse("test", &format!("format = 1\n{text}")).unwrap().scenario
+}
+
+fn kube_search() -> Search {
+    let mut search = Search::new(kube_subjects());
+    search.known = KnownFindings::bundled();
+    search
+}
+
+/// `rule cause` of each finding.
+fn causes(report: &Report) -> Vec<String> {
+    report.findings.iter().map(|finding| format!("{} {}", finding.rule, finding.cause)).collect()
+}

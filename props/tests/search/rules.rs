@@ -1,0 +1,123 @@
+//! The rules can be met, and each can be broken.
+
+use std::collections::BTreeSet;
+
+use watchcheck::model::{SeededFault, Strategy, View, client_rules, judge};
+use watchcheck::{Bounds, Search, Subject, Verdict, reference_subjects, trace};
+
+use crate::{causes, scenario};
+
+const X: &str = "objects = [{ object = 'a/x' }]\n";
+const XY: &str = "objects = [{ object = 'a/x' }, { object = 'a/y' }]\n";
+
+/// A seeded fault, what it must be reported as, and a scenario that shows it.
+fn table() -> Vec<(SeededFault, Strategy, &'static str, String)> {
+    use SeededFault::*;
+    use Strategy::{ListWatch as List, StreamingList as Stream};
+    let steps = |objects: &str, steps: &str| {
+        let steps: Vec<_> = steps.split("; ").map(|step| format!("{{ do = {step} }}")).collect();
+        format!("{objects}steps = [{}]\n", steps.join(", "))
+    };
+    let paged = format!("{XY}client.page-size = 1");
+    let resync = steps(X, "'sync'; 'update', object = 'a/x'; 'sync'; 'error', status = 410; 'lag'");
+    let gap = steps(X, "'sync'; 'close'; 'update', object = 'a/x'; 'create', object = 'a/y'");
+    let delete = steps(X, "'sync'; 'delete', object = 'a/x'");
+    let expiry = steps(X, "'sync'; 'close'; 'delete', object = 'a/x'; 'compact'");
+    let outage = steps("", "'fail', status = 500, times = 14");
+    let bookmark = steps("", "'sync'; 'churn'; 'bookmark'; 'close'");
+    let early_marker = steps(X, "'bookmark', annotation = 'false'");
+    vec![
+        (FirstPageOnly, List, "complete-at-ready announced-before-last-page", paged.clone()),
+        (FirstPageOnly, List, "follows-pages token-ignored", paged.clone()),
+        (FirstPageOnly, List, "converges change-never-received", paged),
+        (TrustsAnyMarker, Stream, "complete-at-ready false-marker-believed", early_marker),
+        (ClearsCacheOnResync, List, "atomic-resync cache-emptied", resync.clone()),
+        (ReadyAtOnce, List, "atomic-resync ready-before-first-sync", X.into()),
+        (ReadyAtOnce, List, "complete-at-ready announced-before-any-answer", X.into()),
+        (ReadsStale, List, "no-time-travel list-at-version-0", resync.clone()),
+        (ReadsStale, Stream, "no-time-travel streaming-list-at-version-0", resync),
+        (ReadsStale, List, "legal-requests wrong-consistency-on-list", X.into()),
+        (DropsDeletes, List, "converges delete-not-applied", delete.clone()),
+        (DropsDeletes, List, "no-gap change-skipped", delete),
+        (IgnoresExpiry, List, "converges retries-watch-after-410-event", expiry),
+        (OmitsSyncStart, Stream, "event-grammar sync-without-start", X.into()),
+        (ResumesAhead, List, "no-gap change-skipped", gap.clone()),
+        (ResumesAhead, List, "resumes-from-latest version-ahead", gap.clone()),
+        (ResumesBehind, List, "no-replay old-change-delivered", gap.clone()),
+        (ResumesBehind, List, "resumes-from-latest version-behind", gap.clone()),
+        (IgnoresBookmarks, List, "resumes-from-latest bookmark-ignored", bookmark),
+        (
+            WatchesUnselected,
+            List,
+            "legal-requests wrong-label-selector-on-watch",
+            "client.labels = 'a'".into(),
+        ),
+        (AlwaysRelists, List, "no-needless-list reload-after-close", gap),
+        (SwallowsErrors, List, "errors-surface failed-list-unreported", outage.clone()),
+        (LosesStatus, Stream, "errors-surface failed-watch-loses-status", outage.clone()),
+        (NoBackoff, List, "backs-off no-delay-after-failed-lists", outage.clone()),
+        (FixedBackoff, Stream, "backs-off no-growth-after-failed-watches", outage.clone()),
+        (FixedBackoff, List, "backs-off no-jitter", outage.clone()),
+        (GivesUp, List, "backs-off gave-up", outage.clone()),
+        (Panics, List, "no-panic panic-at-seeded", outage),
+        (
+            WaitsForever,
+            Stream,
+            "no-stall waits-for-watch-events",
+            steps("", "'stall', after-headers = true"),
+        ),
+    ]
+}
+
+#[test]
+fn each_rule_has_a_trace_that_breaks_it_and_one_that_keeps_it() {
+    let mut broken = BTreeSet::new();
+    for (fault, strategy, expected, text) in table() {
+        let faulty = trace(&Subject::seeded(strategy, fault), &scenario(&text));
+        let found = judge(&faulty);
+        let violation = found.iter().find(|v| format!("{} {}", v.rule.name, v.cause) == expected);
+        let violation = violation.unwrap_or_else(|| panic!("{fault:?}: {found:#?}\n{faulty}"));
+        assert_ne!(violation.expected, violation.actual);
+        broken.insert(violation.rule.name);
+
+        let correct = trace(&Subject::reference(strategy), &scenario(&text));
+        assert_eq!(judge(&correct), [], "\n{correct}");
+    }
+    assert_eq!(broken, client_rules(View::Inside).map(|rule| rule.name).collect());
+}
+
+#[test]
+fn the_random_search_finds_every_seeded_fault_unprompted() {
+    for fault in SeededFault::ALL {
+        let rows: Vec<_> = table().into_iter().filter(|row| row.0 == fault).collect();
+        assert!(!rows.is_empty(), "{fault:?} is not in the table");
+        for (_, strategy, expected, _) in rows {
+            let report = Search::new(vec![Subject::seeded(strategy, fault)]).check(1500, 1);
+            assert!(causes(&report).iter().any(|cause| cause == expected), "{fault:?}: {report}");
+        }
+    }
+}
+
+#[test]
+fn the_reference_client_keeps_every_rule() {
+    let search = Search::new(reference_subjects());
+    for report in [search.check(40_000, 2), search.explore(Bounds::new(2, 1, 1))] {
+        assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+        assert_eq!(report.findings, []);
+    }
+}
+
+#[test]
+fn a_breach_excuses_only_what_comes_after_it_and_only_what_no_client_can_do() {
+    let rules = |fault, steps: &str| -> Vec<_> {
+        let subject = Subject::seeded(Strategy::ListWatch, fault);
+        let found = judge(&trace(&subject, &scenario(&format!("steps = [{steps}]"))));
+        found.iter().map(|violation| violation.rule.name).collect()
+    };
+    let (breach, close) = ("{ do = 'bookmark', annotation = 'unasked' }", "{ do = 'close' }");
+    let relists = |steps: String| rules(SeededFault::AlwaysRelists, &steps);
+    assert_eq!(relists(format!("{close}, {breach}")), ["no-needless-list"]);
+    assert_eq!(relists(format!("{breach}, {close}")), [""; 0]);
+    let error = format!("{breach}, {{ do = 'error', status = 500 }}");
+    assert_eq!(rules(SeededFault::SwallowsErrors, &error), ["errors-surface"]);
+}
