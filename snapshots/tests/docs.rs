@@ -1,0 +1,77 @@
+//! Keeps the tables and the output that the docs show true. `UPDATE_DOCS=1 cargo test` rewrites them.
+
+use std::fmt::Write;
+use std::{env, fs};
+
+use watchcheck::model::{Profile, Situation, Strategy, View, client_rules};
+use watchcheck::{KnownFindings, ScenarioFile, kube_subjects, replay};
+
+fn assert_generated(path: &str, sections: &[(&str, String)]) {
+    let old = fs::read_to_string(path).unwrap();
+    let new = sections.iter().fold(old.clone(), |text, (name, body)| {
+        let start = format!("<!-- generated: {name} -->\n");
+        let (before, rest) = text.split_once(&start).unwrap();
+        format!("{before}{start}{body}{}", &rest[rest.find("<!-- end -->").unwrap()..])
+    });
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, new).unwrap();
+    } else {
+        assert_eq!(old, new, "{path} is out of date; run the tests with UPDATE_DOCS=1");
+    }
+}
+
+#[test]
+fn the_rules_page_lists_every_rule_and_situation() {
+    let mut rules = "| Rule | Level | Guarantee |\n|---|---|---|\n".to_owned();
+    for rule in client_rules(View::Inside) {
+        writeln!(
+            rules,
+            "| [`{}`]({}) | {} | {} |",
+            rule.name, rule.source, rule.level, rule.guarantee
+        )
+        .unwrap();
+    }
+    let mut situations =
+        "| Situation | From profile | For | What happened |\n|---|---|---|---|\n".to_owned();
+    for situation in Situation::ALL {
+        let mildest =
+            |strategy| Profile::ALL.into_iter().find(|p| situation.is_reachable(*p, strategy));
+        let (profile, subjects) =
+            match (mildest(Strategy::ListWatch), mildest(Strategy::StreamingList)) {
+                (Some(profile), Some(_)) => (profile, "all"),
+                (Some(profile), None) => (profile, "lists"),
+                (None, profile) => (profile.unwrap(), "streaming"),
+            };
+        let (name, text) = (situation.name(), situation.description());
+        writeln!(situations, "| `{name}` | {profile} | {subjects} | {text} |").unwrap();
+    }
+    assert_generated("../docs/rules.md", &[("rules", rules), ("situations", situations)]);
+}
+
+#[test]
+fn the_readme_shows_a_real_finding() {
+    let file = ScenarioFile::load("../props/known/false-end-marker.toml".as_ref()).unwrap();
+    let (mut report, _) = replay(&kube_subjects()[1..], &file.scenario, &KnownFindings::default());
+    let finding = &mut report.findings[0];
+    finding.reproduce =
+        Some("cargo run --release -- replay props/known/false-end-marker.toml".into());
+    assert_generated("../README.md", &[("finding", format!("```text\n{finding}```\n"))]);
+}
+
+#[test]
+fn the_findings_page_covers_every_known_cause() {
+    let page = fs::read_to_string("../docs/findings.md").unwrap();
+    for known in KnownFindings::bundled().iter() {
+        assert!(page.contains(&format!("`{}`", known.cause)), "{}", known.cause);
+    }
+}
+
+#[test]
+fn the_example_scenario_runs_and_keeps_the_rules() {
+    let page = fs::read_to_string("../docs/scenarios.md").unwrap();
+    let text = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let scenario = ScenarioFile::parse("example", text).unwrap().scenario;
+    let (report, traces) = replay(&kube_subjects()[..1], &scenario, &KnownFindings::default());
+    assert!(report.findings.is_empty() && report.notes.is_empty(), "{report}");
+    assert!(traces[0].to_string().contains("Err 410       InitialListFailed: Expired"));
+}
