@@ -1,0 +1,73 @@
+# Both searches, far deeper than CI goes, in eight shards each. docs/long-runs.md explains it.
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && cargo build --release --locked
+      - uses: actions/upload-artifact@v4
+        with:
+          name: watchcheck
+          path: target/release/watchcheck
+
+  search:
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        search: [check, explore]
+        shard: [1, 2, 3, 4, 5, 6, 7, 8]
+        include:
+          # The run's id is a new seed each night, and the same in every shard.
+          - search: check
+            options: --time 30m --seed ${{ github.run_id }}
+          - search: explore
+            options: --objects 3 --writes 2 --faults 2 --time 100m
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: watchcheck
+      # The verdict belongs to the merge. A shard fails only if it leaves no report.
+      - run: |
+          chmod +x watchcheck
+          ./watchcheck ${{ matrix.search }} ${{ matrix.options }} \
+            --shard ${{ matrix.shard }}/8 --out out || test -s out/report.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.search }}-shard-${{ matrix.shard }}
+          path: out/report.json
+
+  merge:
+    needs: search
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        search: [check, explore]
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: watchcheck
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: ${{ matrix.search }}-shard-*
+          path: shards
+      - run: chmod +x watchcheck && ./watchcheck merge shards/* --out findings
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.search }}-findings
+          path: findings
