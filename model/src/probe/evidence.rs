@@ -119,15 +119,23 @@ impl Transcript {
         }
     }
 
+    /// How far a watch may lag. On an overloaded server watches lag far more than lists do, so
+    /// slow lists stretch it, if need be until the probe runs out of time and is inconclusive.
+    pub(super) fn lag_allowed(&self) -> Duration {
+        let answered = self.lists.iter().filter(|list| list.page().is_some());
+        let slowest = answered.map(|list| list.ended.saturating_sub(list.sent)).max();
+        self.patience.timeout.max(20 * slowest.unwrap_or_default())
+    }
+
     /// The silence of a watch about an event that has been due since then.
     ///
     /// Watches can lag while lists do not, so it gets longer while events still come on any watch.
     pub(super) fn overdue(&self, watch: &Watch, since: Duration) -> Silence {
         let latest = self.watches.iter().filter_map(|w| w.frames.iter().rfind(|f| f.is_change()));
         let quiet_since = latest.map(|frame| frame.at).fold(since, Duration::max);
-        match self.silence(watch, quiet_since, self.patience.timeout) {
+        match self.silence(watch, quiet_since, self.lag_allowed()) {
             Silence::TooLong => Silence::TooLong,
-            _ => self.silence(watch, since, self.patience.timeout * 5 / 2),
+            _ => self.silence(watch, since, self.lag_allowed() * 5 / 2),
         }
     }
 

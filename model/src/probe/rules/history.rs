@@ -52,6 +52,7 @@ pub(super) fn owed<'a>(transcript: &'a Transcript, watch: &Watch) -> Vec<Owed<'a
     let Some(start) = started_by(transcript, watch) else { return Vec::new() };
     let later = transcript.writes.iter().filter(|write| write.sent > start);
     let mut owed: Vec<_> = later.filter_map(|write| event_of(write, watch)).collect();
+    owed.retain(|event| !is_ambiguous(transcript, watch, event));
     for index in 0..owed.len() {
         if owed[index].frame.is_none() && owed[index].kind == FrameKind::Deleted {
             owed[index].frame = find_delete(&owed, index, watch);
@@ -82,16 +83,29 @@ fn event_of<'a>(write: &'a Write, watch: &Watch) -> Option<Owed<'a>> {
     })
 }
 
+/// The frame that delivered the state which a write replaced.
+fn replaced_frame(watch: &Watch, write: &Write) -> Option<usize> {
+    let before = write.before.as_ref()?.state();
+    watch.frames.iter().position(|f| f.kind != FrameKind::Deleted && f.object.state() == before)
+}
+
+/// Whether a delete cannot be told from an earlier one of the same name, which a lagging watch
+/// may deliver at any time.
+fn is_ambiguous(transcript: &Transcript, watch: &Watch, event: &Owed<'_>) -> bool {
+    let unplaced = event.kind == FrameKind::Deleted && event.frame.is_none();
+    let earlier = transcript.writes.iter().take_while(|write| write.sent < event.write.sent);
+    let mut alike = earlier.filter_map(|write| event_of(write, watch));
+    unplaced
+        && replaced_frame(watch, event.write).is_none()
+        && alike.any(|e| e.kind == FrameKind::Deleted && e.object.key() == event.object.key())
+}
+
 /// The answer to a delete need not tell its version, so its event is found by its place among
 /// the other events of the same object.
 fn find_delete(owed: &[Owed<'_>], index: usize, watch: &Watch) -> Option<usize> {
     let key = owed[index].object.key();
     let frame_of = |other: &Owed<'_>| other.frame.filter(|_| other.object.key() == key);
-    // The watch may also have delivered writes from before the first one that it is known to owe.
-    let replaced = owed[index].write.before.as_ref().and_then(|before| {
-        let mut frames = watch.frames.iter();
-        frames.position(|f| f.kind != FrameKind::Deleted && f.object.state() == before.state())
-    });
+    let replaced = replaced_frame(watch, owed[index].write);
     let from = owed[..index].iter().rev().find_map(frame_of).max(replaced).map_or(0, |f| f + 1);
     let to = owed[index..].iter().find_map(frame_of).unwrap_or(watch.frames.len());
     (from..to).find(|&frame| {
@@ -126,7 +140,7 @@ pub(super) fn behind<'a>(
 ) -> Option<(&'a Item, Silence)> {
     let object = missing_backlog(transcript, watch)?;
     let attempts = || transcript.watches.iter().filter(|other| other.url == watch.url);
-    let silence = |w: &Watch| transcript.silence(w, w.sent, transcript.patience.timeout);
+    let silence = |w: &Watch| transcript.silence(w, w.sent, transcript.lag_allowed());
     if attempts().any(|w| w.refusal().is_some() || missing_backlog(transcript, w).is_none()) {
         Some((object, Silence::ProvesNothing))
     } else if attempts().filter(|w| silence(w) == Silence::TooLong).count() > 1 {

@@ -66,6 +66,11 @@ fn watch_is_complete() {
             ("event-lost", |s| {
                 resumed(s).write("a@3>").idle(9).send("+b@7").idle(9).send("~b@8").idle(9)
             }),
+            // A list took two seconds, so the server is overloaded.
+            ("waiting", |s| {
+                resumed(s.freeze(2)).0.lists[0].sent = std::time::Duration::ZERO;
+                s.write("a@3>").idle(30)
+            }),
             // The silence may be the network's, or the prober's own.
             ("waiting", |s| resumed(s).write("a@3>").freeze(60)),
             ("unchecked", |s| resumed(s).write("a@3>").end(Ending::Closed).idle(11)),
@@ -105,6 +110,10 @@ fn watch_is_ordered() {
             ("held", |s| {
                 s.watch(all()).write(">a@6 a@6> >a@8").send("+a@6").write(">b@9 a@8>");
                 s.send("-a@7 +a@8 +b@9 -a@10")
+            }),
+            ("unchecked", |s| {
+                s.watch(all()).write(">a@6 a@6> >b@8").send("+a@6").write(">c@9 >a@10 a@10>");
+                s.send("-a@7 +b@8 +c@9")
             }),
             ("event-repeated", |s| resumed(s).send("~a@6 ~a@6")),
             ("held", |s| resumed(s).write("a@3>a@6 a@6>").send("~a@6 -a@6")),
