@@ -60,6 +60,8 @@ fn on_idle(link: &Link) {
     }
     if state.turn_due {
         state.give_turn();
+    } else {
+        state.clock = None;
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) struct State {
     /// Taken when the run is over.
     pub(super) run: Option<Run>,
     pub(super) start: Instant,
+    /// The time as last read. Paused time moves only when the runtime parks, which clears this.
+    pub(super) clock: Option<Millis>,
     pub(super) pipes: Vec<Pipe>,
     pub(super) driver: Option<Waker>,
     /// Whether the driver should have a turn once the subject is idle.
@@ -47,6 +49,7 @@ pub(super) struct State {
     last_look: Option<(Millis, u64)>,
     pub(super) cache: CacheReads,
     chunk_bytes: usize,
+    encoded: Vec<u8>,
 }
 
 /// What the recorder keeps between reads of the subject's cache.
@@ -74,6 +77,7 @@ impl State {
         Self {
             run: Some(run),
             start,
+            clock: None,
             pipes: Vec::with_capacity(8),
             driver: None,
             turn_due: true,
@@ -83,12 +87,14 @@ impl State {
             calls_ignored: 0,
             last_look: None,
             cache: CacheReads::default(),
+            encoded: Vec::with_capacity(2048),
             chunk_bytes: chunk_bytes.map_or(usize::MAX, |bytes| bytes.max(1) as usize),
         }
     }
 
-    pub(super) fn now(&self) -> Millis {
-        self.start.elapsed().as_millis().try_into().unwrap_or(Millis::MAX)
+    pub(super) fn now(&mut self) -> Millis {
+        let read = || self.start.elapsed().as_millis().try_into().unwrap_or(Millis::MAX);
+        *self.clock.get_or_insert_with(read)
     }
 
     pub(super) fn is_over(&self) -> bool {
@@ -140,16 +146,15 @@ impl State {
     /// Encodes the run's last move and hands it to the subject.
     pub(super) fn send_outgoing(&mut self) {
         let Some(run) = &self.run else { return };
-        let mut bytes = Vec::new();
         let mut outgoing = run.outgoing().peekable();
         while let Some((id, reply)) = outgoing.next() {
             let pipe = &mut self.pipes[id];
             pipe.take(reply);
-            bytes.reserve(256 * (1 + reply.objects().len()));
-            wire::write_body(reply, &mut bytes);
+            wire::write_body(reply, &mut self.encoded);
             // Lines sent together are cut up together, so a chunk can hold several.
             if outgoing.peek().is_none_or(|(next, _)| *next != id) {
-                pipe.push(std::mem::take(&mut bytes).into(), self.chunk_bytes);
+                pipe.push(&self.encoded, self.chunk_bytes);
+                self.encoded.clear();
             }
         }
     }
@@ -176,7 +181,8 @@ impl Pipe {
         }
     }
 
-    fn push(&mut self, mut bytes: Bytes, chunk_bytes: usize) {
+    fn push(&mut self, bytes: &[u8], chunk_bytes: usize) {
+        let mut bytes = Bytes::copy_from_slice(bytes);
         while bytes.len() > chunk_bytes {
             self.chunks.push_back(bytes.split_to(chunk_bytes));
         }

@@ -16,12 +16,17 @@ use watchcheck::harness::Watchdog;
 use watchcheck::model::{Profile, Scenario, Situations, Step, Trace, judge, judge_briefly};
 use watchcheck::{Bounds, KnownFindings, Report, Search, Verdict, kube_subjects, scenarios};
 
-/// Name, whether it runs when no name is given, and the measurement.
+// As in the `watchcheck` binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Name, whether it runs when no name is given, and the measurement. Peak memory is the whole
+/// process's, so the small come first.
 const MEASURES: [(&str, bool, fn()); 6] = [
-    ("large", true, large),
+    ("explore", true, || explore(Bounds::default(), search(2))),
     ("floor", true, against_floor),
     ("jobs", true, jobs),
-    ("explore", true, || explore(Bounds::default(), search(2))),
+    ("large", true, large),
     ("deep", false, deep),
     ("memory", false, memory),
 ];
@@ -110,17 +115,17 @@ fn large() {
         assert_eq!(trace.requests.len(), objects as usize * 3 / 1000 + 2);
     };
     let [small, large] = race(9, [&|| run(5000), &|| run(50_000)]);
-    println!(
-        "50,000 objects in {large:.2} s, peak {} MiB; {:.1} times the cost of 5,000",
-        mebibytes("VmHWM"),
-        large / small,
-    );
+    let peak = mebibytes("VmHWM");
+    print!("50,000 objects in {large:.2} s, peak {peak} MiB, {:.1} times 5,000; ", large / small);
+    let [large, huge] = race(3, [&|| run(50_000), &|| run(500_000)]);
+    println!("500,000 in {huge:.2} s, {:.1} times 50,000", huge / large);
 }
 
 fn memory() {
     const CASES: u64 = 10_000_000;
     let samples = Arc::new(Mutex::new(Vec::new()));
     let (mut search, taken) = (search(2), samples.clone());
+    search.subjects.extend(watchcheck::reference_subjects());
     search.monitor = Arc::new(move |progress| {
         let mut taken = taken.lock().unwrap();
         if progress.done >= (taken.len() as u64 + 1) * CASES / 10 - CASES / 100 {
