@@ -17,6 +17,12 @@ impl<'a> Cache<'a> {
     #[inline]
     pub(super) fn see(&mut self, what: &'a What) {
         if let What::Cache(changes) = what {
+            if self.0.is_empty() {
+                // A whole sync arrives sorted, and a map is built from that in linear time.
+                self.0 =
+                    changes.iter().filter_map(|(key, version)| Some((key, (*version)?))).collect();
+                return;
+            }
             for (key, version) in changes {
                 match version {
                     Some(version) => self.0.insert(key, *version),

@@ -7,6 +7,7 @@ mod floor;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -31,7 +32,13 @@ const MEASURES: [(&str, bool, fn()); 6] = [
     ("memory", false, memory),
 ];
 
+/// Tells a child process of `large` its size.
+const OBJECTS: &str = "WATCHCHECK_BENCH_OBJECTS";
+
 fn main() {
+    if let Ok(objects) = std::env::var(OBJECTS) {
+        return one_large_run(objects.parse().unwrap());
+    }
     let names: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for name in &names {
         assert!(MEASURES.iter().any(|(known, ..)| known == name), "no measure is called {name}");
@@ -103,22 +110,40 @@ fn explore(bounds: Bounds, search: Search) {
     );
 }
 
-/// Half the pages, then a compaction, so that the list starts again.
+/// Each run gets a process of its own, as under `replay`. In a shared one, a small run would reuse
+/// warm memory while a large one paid for new pages.
 fn large() {
     let run = |objects: u32| {
-        let mut scenario = Scenario::default();
-        (scenario.server.filler_objects, scenario.client.page_size) = (objects, Some(500));
-        scenario.steps = vec![Step::Answer {}; objects as usize / 1000];
-        scenario.steps.push(Step::Compact {});
-        let trace = Watchdog::default().play(&kube_subjects()[0], &scenario).finish();
-        assert_eq!(judge(&trace), []);
-        assert_eq!(trace.requests.len(), objects as usize * 3 / 1000 + 2);
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let output = child.env(OBJECTS, objects.to_string()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let text = String::from_utf8(output.stdout).unwrap();
+        let (seconds, peak) = text.split_once(' ').unwrap();
+        (seconds.parse::<f64>().unwrap(), peak.to_owned())
     };
-    let [small, large] = race(9, [&|| run(5000), &|| run(50_000)]);
-    let peak = mebibytes("VmHWM");
-    print!("50,000 objects in {large:.2} s, peak {peak} MiB, {:.1} times 5,000; ", large / small);
-    let [large, huge] = race(3, [&|| run(50_000), &|| run(500_000)]);
-    println!("500,000 in {huge:.2} s, {:.1} times 50,000", huge / large);
+    let rounds = [(); 5].map(|()| [5000, 50_000, 500_000].map(run));
+    let [small, large, huge] = [0, 1, 2]
+        .map(|size| rounds.iter().map(|round| round[size].0).fold(f64::INFINITY, f64::min));
+    println!(
+        "50,000 objects in {large:.2} s, peak {} MiB, {:.1} times 5,000; 500,000 in {huge:.2} s, {:.1} times 50,000",
+        rounds[0][1].1,
+        large / small,
+        huge / large,
+    );
+}
+
+/// Half the pages, then a compaction, so that the list starts again.
+fn one_large_run(objects: u32) {
+    let mut scenario = Scenario::default();
+    (scenario.server.filler_objects, scenario.client.page_size) = (objects, Some(500));
+    scenario.steps = vec![Step::Answer {}; objects as usize / 1000];
+    scenario.steps.push(Step::Compact {});
+    let started = Instant::now();
+    let trace = Watchdog::default().play(&kube_subjects()[0], &scenario).finish();
+    assert_eq!(judge(&trace), []);
+    assert_eq!(trace.requests.len(), objects as usize * 3 / 1000 + 2);
+    drop(trace);
+    print!("{} {}", started.elapsed().as_secs_f64(), mebibytes("VmHWM"));
 }
 
 fn memory() {
