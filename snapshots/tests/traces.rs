@@ -101,7 +101,7 @@ fn known_findings() {
         // Two rules that one run breaks share its snapshot.
         if recorded.first().unwrap().starts_with(&finding.rule) {
             snapshot(
-                &format!("known-{}-{}", finding.subject, finding.cause),
+                &format!("known-{}-{}-{}", finding.subject, finding.rule, finding.cause),
                 &finding.reason,
                 &trace,
             );
