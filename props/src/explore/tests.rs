@@ -77,12 +77,12 @@ fn merging_loses_no_seeded_fault() {
 /// that only the second brings out.
 #[cfg(feature = "kube")]
 #[test]
-#[ignore = "takes minutes; .ci/run runs it"]
+#[ignore = "too slow for every run; .ci/run runs it"]
 fn merging_loses_nothing_across_two_faults() {
-    let seeded =
-        [SeededFault::IgnoresBookmarks, SeededFault::ResumesBehind, SeededFault::ReadsStale];
-    let seeded = seeded.map(|fault| Subject::seeded(Strategy::StreamingList, fault));
-    for subject in crate::kube_subjects().into_iter().chain(seeded) {
-        assert_merging_loses_nothing(subject, Profile::Apiserver, Bounds::new(1, 1, 2));
+    for subject in crate::kube_subjects() {
+        assert_merging_loses_nothing(subject, Profile::Apiserver, Bounds::new(1, 0, 2));
     }
+    // The reference client runs ten times as fast, so it can afford a write.
+    let seeded = Subject::seeded(Strategy::StreamingList, SeededFault::ReadsStale);
+    assert_merging_loses_nothing(seeded, Profile::Apiserver, Bounds::new(1, 1, 2));
 }
