@@ -25,7 +25,16 @@ pub(crate) fn cache(name: &str) -> Result<PathBuf> {
 
 /// The cargo that started this task.
 pub(crate) fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` set these for the task itself. ring's build script watches them, so passing them
+    // on would rebuild it, and kube with it, at every switch between cargo and a task.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
 }
 
 /// Runs a command to its end, and fails if it does.
