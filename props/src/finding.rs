@@ -29,6 +29,9 @@ pub struct Finding {
     /// Why it was accepted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The bare watcher that shows it on the same scenario, which makes it known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<String>,
     /// Whether it is advice only, and does not fail the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub warning: bool,
@@ -81,6 +84,7 @@ impl Finding {
             subject: subject.into(),
             known: false,
             reason: None,
+            inherited: None,
             warning: false,
             steps: 0,
             objects: 0,

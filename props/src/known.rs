@@ -95,7 +95,7 @@ impl KnownFindings {
         for finding in findings {
             let entry = self.iter().find(|entry| entry.identity() == finding.identity());
             finding.reason = entry.map(|entry| entry.reason.clone());
-            finding.known = entry.is_some();
+            finding.known = entry.is_some() || finding.inherited.is_some();
         }
     }
 

@@ -46,6 +46,9 @@ pub struct Report {
     pub exploration: Option<Exploration>,
     /// Each distinct finding, known or new.
     pub findings: Vec<Finding>,
+    /// For each subject, the rules that it was judged by.
+    #[serde(default)]
+    pub checked: BTreeMap<String, Vec<String>>,
     /// The rules that were not checked.
     #[serde(default)]
     pub skipped: Vec<Skipped>,
