@@ -87,6 +87,24 @@ fn decode(bytes: Vec<u8>) -> Option<String> {
     }
 }
 
+/// The choice that `word` is most likely a typo of, if any is close.
+pub(crate) fn nearest<'a>(
+    word: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // Comparing takes quadratic time, and no valid word is this long.
+    let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
+    let likeness = |choice: &str| {
+        let choice = choice.to_lowercase();
+        let spelling = strsim::normalized_damerau_levenshtein(&word, &choice);
+        let abbreviates = word.len() >= 3 && choice.contains(&word);
+        if abbreviates { spelling.max(0.5) } else { spelling }
+    };
+    let scored = choices.into_iter().map(|choice| (likeness(choice), choice));
+    let best = scored.min_by(|a, b| b.0.total_cmp(&a.0))?;
+    (best.0 >= 0.5).then_some(best.1)
+}
+
 /// Text from outside, made safe for one line of a terminal.
 pub(crate) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
