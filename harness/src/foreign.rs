@@ -3,6 +3,8 @@
 mod case;
 mod line;
 mod patience;
+#[cfg(test)]
+mod properties;
 mod umpire;
 
 use std::ffi::OsString;

@@ -3,8 +3,11 @@
 mod collection;
 mod decode;
 mod history;
+mod lines;
 mod matrix;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod recorder;
 mod redact;
 mod transport;

@@ -110,8 +110,8 @@ fn requirement(term: &str) -> Option<(SmolStr, Test)> {
     let (name, test) = match term.strip_prefix('!') {
         Some(name) => (name.trim_start(), Test::Absent),
         None => {
-            let (name, rest) =
-                term.split_at(term.find(['=', '!', '<', '>', ' ']).unwrap_or(term.len()));
+            let ends_name = |c: char| "=!<>".contains(c) || c.is_whitespace();
+            let (name, rest) = term.split_at(term.find(ends_name).unwrap_or(term.len()));
             (name, test(rest.trim_start())?)
         }
     };

@@ -25,6 +25,8 @@ struct Fields {
 /// `Ok(None)` for a line that is not meant for us. One that names our events but cannot be read
 /// is an error, since ignoring it would show up later as a wrong cache.
 pub(super) fn parse(text: &str) -> Result<Option<Line>, String> {
+    // .NET and PowerShell start their output with a byte-order mark.
+    let text = text.trim_start_matches('\u{feff}');
     let Ok(Value::Object(line)) = serde_json::from_str(text) else { return Ok(None) };
     let applied = match line.get("event").and_then(Value::as_str) {
         Some("synced") => return Ok(Some(Line::Synced)),

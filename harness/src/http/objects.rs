@@ -1,6 +1,8 @@
 //! Gets and writes of single ConfigMaps: from an HTTP request to an operation on the store.
 
 mod manifest;
+#[cfg(test)]
+mod properties;
 mod protobuf;
 mod store;
 

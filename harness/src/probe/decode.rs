@@ -163,6 +163,10 @@ impl Decoder<'_> {
     }
 
     fn parse<T: serde::de::DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, Flaw> {
+        // serde would take an array for a struct's fields in order.
+        if bytes.trim_ascii_start().starts_with(b"[") {
+            return Err(self.garbage("not a JSON object", bytes));
+        }
         serde_json::from_slice(bytes).map_err(|error| {
             let problem = if error.is_data() { "JSON of the wrong shape" } else { "not JSON" };
             self.garbage(&format!("{problem} at column {}", error.column()), bytes)

@@ -16,6 +16,7 @@ use watchcheck_model::probe::{
 use super::Halt;
 use super::collection::Collection;
 use super::decode::{Decoder, LINE_BYTES_MAX, Line};
+use super::lines::{Lines, TooLong};
 use super::transport::{Failure, Transport, explain_refusal, next_chunk};
 use crate::kube::connect::{AnswerBody, SendError};
 
@@ -225,10 +226,10 @@ impl Recorder {
             watch.answered = Some(self.now());
             watch.query.is_forbidden(true)
         };
-        let mut line = Vec::new();
+        let mut lines = Lines::new(if forbidden { STATUS_BYTES_MAX } else { LINE_BYTES_MAX });
         let mut line_began = Instant::now();
         loop {
-            let chunk = if line.trim_ascii().is_empty() {
+            let chunk = if lines.unfinished().is_empty() {
                 let chunk = next_chunk(&mut body).await;
                 line_began = Instant::now();
                 chunk
@@ -242,25 +243,17 @@ impl Recorder {
             let chunk = match chunk {
                 Some(Ok(chunk)) => chunk,
                 Some(Err(cause)) => return Ending::Broken(cause),
-                None => return self.record(index, &line).unwrap_or(Ending::Closed),
+                None => return self.record(index, lines.unfinished()).unwrap_or(Ending::Closed),
             };
-            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-                if forbidden && line.len() > STATUS_BYTES_MAX {
-                    return Ending::Left;
-                }
-                if line.len() + piece.len() > LINE_BYTES_MAX {
-                    return Ending::Flawed(Flaw::Endless);
-                }
-                line.extend_from_slice(piece);
-                if piece.ends_with(b"\n") {
-                    match self.record(index, &std::mem::take(&mut line)) {
-                        Some(ending) => return ending,
-                        None if forbidden => return Ending::Left,
-                        None => line_began = Instant::now(),
-                    }
+            for line in lines.split(&chunk) {
+                match line.map(|line| self.record(index, &line)) {
+                    Ok(Some(ending)) => return ending,
+                    _ if forbidden => return Ending::Left,
+                    Ok(None) => line_began = Instant::now(),
+                    Err(TooLong) => return Ending::Flawed(Flaw::Endless),
                 }
             }
-            self.transcript().watches[index].partial = !line.trim_ascii().is_empty();
+            self.transcript().watches[index].partial = !lines.unfinished().is_empty();
         }
     }
 

@@ -16,6 +16,13 @@ enum Shape {
     Map(&'static Shape),
 }
 
+/// These messages have only varints and length-delimited fields.
+#[derive(Clone, Copy)]
+enum Payload<'a> {
+    Number(u64),
+    Bytes(&'a [u8]),
+}
+
 type Schema = [(u64, &'static str, Shape)];
 
 const TYPE_META: &Schema = &[(1, "apiVersion", Shape::Text), (2, "kind", Shape::Text)];
@@ -66,13 +73,14 @@ fn message(mut bytes: &[u8], schema: &Schema) -> Option<Map<String, Value>> {
     Some(object)
 }
 
-fn merge(slot: &mut Value, shape: Shape, payload: &[u8]) -> Option<()> {
-    match shape {
-        Shape::Text => *slot = str::from_utf8(payload).ok()?.into(),
-        Shape::Base64 => *slot = BASE64_STANDARD.encode(payload).into(),
-        Shape::Flag => *slot = (payload != [0]).into(),
-        Shape::Message(schema) => *slot = message(payload, schema)?.into(),
-        Shape::Repeated(item_shape) => {
+fn merge(slot: &mut Value, shape: Shape, payload: Payload<'_>) -> Option<()> {
+    match (shape, payload) {
+        (Shape::Flag, Payload::Number(number)) => *slot = (number != 0).into(),
+        (Shape::Flag, _) | (_, Payload::Number(_)) => return None,
+        (Shape::Text, Payload::Bytes(bytes)) => *slot = str::from_utf8(bytes).ok()?.into(),
+        (Shape::Base64, Payload::Bytes(bytes)) => *slot = BASE64_STANDARD.encode(bytes).into(),
+        (Shape::Message(schema), Payload::Bytes(bytes)) => *slot = message(bytes, schema)?.into(),
+        (Shape::Repeated(item_shape), _) => {
             let mut item = Value::Null;
             merge(&mut item, *item_shape, payload)?;
             match slot {
@@ -80,9 +88,9 @@ fn merge(slot: &mut Value, shape: Shape, payload: &[u8]) -> Option<()> {
                 _ => *slot = json!([item]),
             }
         }
-        Shape::Map(value_shape) => {
-            let (key, value) = pair(payload)?;
-            merge(&mut slot[str::from_utf8(key).ok()?], *value_shape, value)?;
+        (Shape::Map(value_shape), Payload::Bytes(bytes)) => {
+            let (key, value) = pair(bytes)?;
+            merge(&mut slot[str::from_utf8(key).ok()?], *value_shape, Payload::Bytes(value))?;
         }
     }
     Some(())
@@ -93,30 +101,28 @@ fn pair(mut bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut pair: (&[u8], &[u8]) = (&[], &[]);
     while !bytes.is_empty() {
         match take_field(&mut bytes)? {
-            (1, payload) => pair.0 = payload,
-            (2, payload) => pair.1 = payload,
+            (1, Payload::Bytes(first)) => pair.0 = first,
+            (2, Payload::Bytes(second)) => pair.1 = second,
+            (1 | 2, Payload::Number(_)) => return None,
             _ => {}
         }
     }
     Some(pair)
 }
 
-/// A field's number and bytes. These messages have only varints and length-delimited fields.
-fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
+/// A field's number and content.
+fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, Payload<'a>)> {
     let tag = take_varint(bytes)?;
-    let length = match tag & 7 {
-        0 => varint_length(bytes)?,
-        2 => take_varint(bytes)?.try_into().ok()?,
+    let payload = match (tag & 7, take_varint(bytes)?) {
+        (0, number) => Payload::Number(number),
+        (2, length) => Payload::Bytes(bytes.split_off(..length.try_into().ok()?)?),
         _ => return None,
     };
-    Some((tag >> 3, bytes.split_off(..length)?))
+    Some((tag >> 3, payload))
 }
 
 fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let digits = bytes.split_off(..varint_length(bytes)?)?;
+    let last = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)?;
+    let digits = bytes.split_off(..=last)?;
     Some(digits.iter().rfold(0, |number, digit| number << 7 | u64::from(digit & 0x7f)))
-}
-
-fn varint_length(bytes: &[u8]) -> Option<usize> {
-    Some(bytes.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1)
 }
