@@ -17,7 +17,9 @@ pub mod probe;
 #[cfg(all(feature = "net", unix))]
 mod process;
 mod subject;
+mod text;
 pub mod wire;
 
 pub use local::{ApiService, Hang, Recorder, ResponseBody, ResponseFuture, Watchdog};
 pub use subject::{Session, Subject};
+pub use text::read_text;

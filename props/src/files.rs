@@ -1,17 +1,23 @@
 //! Reading files as people save them, and writing files whole or not at all.
 
-use std::io::{Read, Write};
+mod format;
+mod json;
+mod mistake;
+mod toml;
+
+use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::{fmt, fs};
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+pub(crate) use format::FORMAT;
+use watchcheck_harness::read_text;
 
-/// The format version of every file that this release writes.
-pub(crate) const FORMAT: u32 = 1;
-/// Far above any real scenario, known-findings file or report.
-const BYTES_MAX: u64 = 16 << 20;
+/// The limit for any file. Only a trace comes near it.
+const MEBIBYTES_MAX: u64 = 256;
+/// The parsers recurse, so this bounds the stack.
+const DEPTH_MAX: usize = 64;
+const PROBLEM_BYTES_MAX: usize = 1000;
 
 /// Bad input, or a run that could not start. The text names the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,59 +38,42 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Reads UTF-8, or the UTF-16 that a Windows shell writes.
+    /// Reads a file in any encoding. JSON loses its comments, and is held to its limits.
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        fs::File::open(path)
-            .and_then(|file| file.take(BYTES_MAX + 1).read_to_end(&mut bytes))
-            .map_err(|error| Error(format!("cannot read {name}: {error}")))?;
-        if bytes.len() as u64 > BYTES_MAX {
-            return Err(Error(format!("{name} is larger than the limit of 16 MiB")));
+        let text = read_text(path, MEBIBYTES_MAX).map_err(|error| {
+            let start = Self { name: name.clone(), text: format::legible_start(path) };
+            let unreadable = Error(format!("cannot read {name}: {error}"));
+            start.check_declared_format().err().unwrap_or(unreadable)
+        })?;
+        let mut source = Self { name, text };
+        if json::is_json(&source.text) {
+            source.prepare_json()?;
         }
-        let text = decode(bytes).ok_or_else(|| Error(format!("{name} is not UTF-8 or UTF-16")))?;
-        Ok(Self { name, text })
-    }
-
-    /// Parses TOML. The format is checked first, since a newer one may look like nonsense.
-    pub(crate) fn toml<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: Option<u32>,
-        }
-        let located = |error: toml::de::Error| self.error(error.span(), error.message());
-        let header: Header = toml::from_str(&self.text).map_err(located)?;
-        self.check_format(header.format.unwrap_or(FORMAT))?;
-        toml::from_str(&self.text).map_err(located)
-    }
-
-    pub(crate) fn check_format(&self, format: u32) -> Result<(), Error> {
-        if format == FORMAT {
-            return Ok(());
-        }
-        let problem = format!("it has format {format}, but this watchcheck reads format {FORMAT}");
-        Err(self.error(None, &problem))
+        Ok(source)
     }
 
     /// An error at a place in the text.
     pub(crate) fn error(&self, span: Option<Range<usize>>, problem: &str) -> Error {
         let before = span.and_then(|span| self.text.get(..span.start));
         let line = before.map(|text| format!(":{}", 1 + text.matches('\n').count()));
-        Error(format!("{}{}: {}", self.name, line.unwrap_or_default(), printable(problem.trim())))
+        let problem = printable(&abridged(problem.trim()));
+        Error(format!("{}{}: {problem}", self.name, line.unwrap_or_default()))
     }
 }
 
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
-    };
-    match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8(rest.to_vec()).ok(),
-        _ => String::from_utf8(bytes).ok(),
+fn too_deep() -> String {
+    format!("it nests deeper than the limit of {DEPTH_MAX} levels")
+}
+
+/// A message may quote a huge value. Its start and its end say what is wrong.
+fn abridged(problem: &str) -> String {
+    if problem.len() <= PROBLEM_BYTES_MAX {
+        return problem.into();
     }
+    let start = problem.floor_char_boundary(PROBLEM_BYTES_MAX / 2);
+    let end = problem.ceil_char_boundary(problem.len() - PROBLEM_BYTES_MAX / 2);
+    format!("{} … {}", &problem[..start], &problem[end..])
 }
 
 /// The choice that `word` is most likely a typo of, if any is close.

@@ -41,7 +41,7 @@ pub use generate::scenarios;
 pub use known::{KnownFinding, KnownFindings};
 pub use replay::{replay, trace};
 pub use report::{Exploration, Plan, Report, Skipped, Verdict};
-pub use scenario_file::ScenarioFile;
+pub use scenario_file::{ScenarioFile, StepPlaces};
 pub use search::{Progress, Search, Shard};
 #[cfg(feature = "net")]
 pub use server::ServerCheck;

@@ -1,5 +1,8 @@
 //! Scenarios as TOML that a person can read and edit.
 
+mod limits;
+mod places;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
@@ -10,6 +13,8 @@ use watchcheck_model::{ClientConfig, InitialObject, Scenario, ServerConfig, Step
 
 use crate::Error;
 use crate::files::{FORMAT, Source};
+use limits::{OBJECTS_MAX, STEPS_MAX, check_terms, check_work};
+pub use places::StepPlaces;
 
 /// A scenario and the subject that it was written for. `Display` gives the file's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,31 +42,34 @@ struct Document {
 impl ScenarioFile {
     /// Reads and checks a file.
     pub fn load(path: &Path) -> Result<Self, Error> {
+        Ok(Self::load_with_places(path)?.0)
+    }
+
+    /// Like [`load`](Self::load), and also tells where each step is written.
+    pub fn load_with_places(path: &Path) -> Result<(Self, StepPlaces), Error> {
         Self::from_source(&Source::read(path)?)
     }
 
     /// Checks a file's text. `name` stands for the file in errors.
     pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
-        Self::from_source(&Source { name: name.into(), text: text.into() })
+        Ok(Self::from_source(&Source { name: name.into(), text: text.into() })?.0)
     }
 
-    fn from_source(source: &Source) -> Result<Self, Error> {
+    fn from_source(source: &Source) -> Result<(Self, StepPlaces), Error> {
         let document: Document = source.toml()?;
+        at_most(source, &document.objects, OBJECTS_MAX, "objects")?;
+        at_most(source, &document.steps, STEPS_MAX, "steps")?;
+        let places = StepPlaces::new(source, &document.steps);
         let mut keys = BTreeSet::new();
         let objects = document.objects.into_iter().map(|initial| {
             checked(source, initial, |initial| match keys.insert(initial.object.clone()) {
-                true => Ok(initial),
+                true => check_terms("labels", &initial.labels).map(|()| initial),
                 false => Err(format!("{} is listed twice", initial.object)),
             })
         });
         // Steps are decoded one by one, because serde loses the place inside a tagged enum.
-        let steps = document.steps.into_iter().map(|value| {
-            checked(source, value, |value| {
-                let step = Step::deserialize(value).map_err(|error| error.message().to_owned())?;
-                step.validate().map(|()| step)
-            })
-        });
-        let client = document.client.map(|c| checked(source, c, |c| c.validate().map(|()| c)));
+        let steps = document.steps.into_iter().map(|value| checked(source, value, decode_step));
+        let client = document.client.map(|client| checked(source, client, check_client));
         let server = document.server.map(|s| checked(source, s, |s| s.validate().map(|()| s)));
         let scenario = Scenario {
             client: client.transpose()?.unwrap_or_default(),
@@ -69,8 +77,33 @@ impl ScenarioFile {
             objects: objects.collect::<Result<_, _>>()?,
             steps: steps.collect::<Result<_, _>>()?,
         };
-        Ok(Self { subject: document.subject, scenario })
+        check_work(&scenario).map_err(|problem| source.error(None, &problem))?;
+        Ok((Self { subject: document.subject, scenario }, places))
     }
+}
+
+fn decode_step(value: toml::Value) -> Result<Step, String> {
+    // serde would take an array for the tag and the fields in order.
+    if !value.is_table() {
+        return Err(format!("expected a step such as {{ do = \"sync\" }}, not {value}"));
+    }
+    let step = Step::deserialize(value).map_err(|error| error.message().to_owned())?;
+    if let Step::Create { labels, .. } | Step::Relabel { labels, .. } = &step {
+        check_terms("labels", labels)?;
+    }
+    step.validate().map(|()| step)
+}
+
+fn check_client(client: ClientConfig) -> Result<ClientConfig, String> {
+    check_terms("labels", &client.labels)?;
+    check_terms("fields", &client.fields)?;
+    client.validate().map(|()| client)
+}
+
+fn at_most<T>(source: &Source, items: &[Spanned<T>], max: usize, name: &str) -> Result<(), Error> {
+    let Some(excess) = items.get(max) else { return Ok(()) };
+    let problem = format!("it has {} {name}, over the limit of {max}", items.len());
+    Err(source.error(Some(excess.span()), &problem))
 }
 
 fn checked<T, U>(
@@ -79,7 +112,7 @@ fn checked<T, U>(
     check: impl FnOnce(T) -> Result<U, String>,
 ) -> Result<U, Error> {
     let span = value.span();
-    check(value.into_inner()).map_err(|problem| source.error(Some(span), &problem))
+    check(value.into_inner()).map_err(|problem| source.mistake(Some(span), &problem))
 }
 
 impl fmt::Display for ScenarioFile {

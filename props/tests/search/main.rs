@@ -1,6 +1,7 @@
 //! The searches, the rules and the files, through the public API.
 
 mod files;
+mod formats;
 mod known;
 mod kube;
 mod misbehaving;

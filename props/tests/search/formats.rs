@@ -1,0 +1,128 @@
+//! A file of each kind in each released format opens whole, however it was saved. The files under
+//! `tests/formats` never change: a new format gets a new folder.
+
+use std::fmt::Debug;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use watchcheck::model::{
+    Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step, Target,
+};
+use watchcheck::{Error, KnownFindings, ScenarioFile};
+
+fn kept(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
+}
+
+fn key(text: &str) -> Key {
+    text.parse().unwrap()
+}
+
+/// The kept file gives the same value in each spelling, and is refused once its format is newer.
+fn check_variants<T: Debug>(name: &str, load: impl Fn(&Path) -> Result<T, Error>) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::copy(kept("scenario.toml"), folder.path().join("scenario.toml")).unwrap();
+    let load_bytes = |bytes: &[u8]| {
+        fs::write(folder.path().join("saved"), bytes).unwrap();
+        let loaded = load(&folder.path().join("saved"));
+        loaded.map(|value| format!("{value:?}")).map_err(|error| error.to_string())
+    };
+    let encodings = |text: &str| {
+        let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
+        [text.as_bytes().to_vec(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)]
+    };
+    let text = fs::read_to_string(kept(name)).unwrap();
+    let clean = Ok(format!("{:?}", load(&kept(name)).unwrap()));
+    let comment = if name.ends_with(".json") { "// é" } else { "# é" };
+    let edited = format!("\n{comment}\n{}", text.replace('\n', &format!(" {comment}\r\n\r\n")));
+    for text in [&text, &edited, &format!("\u{feff}{edited}")] {
+        for bytes in encodings(text) {
+            assert_eq!(load_bytes(&bytes), clean, "{:?}", &bytes[..8]);
+        }
+    }
+
+    let declaration = if name.ends_with(".json") { "{\"format\": 2," } else { "format = 2\n" };
+    let too_deep = format!("x = {}", "[".repeat(100));
+    for rest in [&b""[..], b"\"new\": ]] =", b"\xFF\xD8\xD8", too_deep.as_bytes()] {
+        for start in encodings(declaration) {
+            let error = load_bytes(&[&start, rest].concat()).unwrap_err();
+            let expected = "saved: it has format 2, which is newer than the format 1 that this \
+                            watchcheck reads; upgrade watchcheck";
+            assert!(error.ends_with(expected), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_scenario_of_format_1_opens() {
+    let ScenarioFile { subject, scenario } = ScenarioFile::load(&kept("scenario.toml")).unwrap();
+    assert_eq!(subject.as_deref(), Some("list-watch"));
+    let objects = [("a/x", "app=web,tier=front"), ("b/y", "")]
+        .map(|(name, labels)| InitialObject { object: key(name), labels: labels.parse().unwrap() });
+    assert_eq!(scenario.objects, objects);
+    let steps = [
+        Step::Create { object: key("a/z"), labels: "app=db".parse().unwrap() },
+        Step::Update { object: key("a/x") },
+        Step::Relabel { object: key("a/z"), labels: "app=web".parse().unwrap() },
+        Step::Delete { object: key("b/y") },
+        Step::Recreate { object: key("a/x") },
+        Step::Corrupt { object: key("a/z") },
+        Step::Churn { versions: 2 },
+        Step::Churn { versions: 1 },
+        Step::Compact {},
+        Step::Answer {},
+        Step::Deliver {},
+        Step::Sync {},
+        Step::Wait { seconds: 3 },
+        Step::Bookmark { annotation: None },
+        Step::Bookmark { annotation: Some(Annotation::Unasked) },
+        Step::Bookmark { annotation: Some(Annotation::False) },
+        Step::Page { size: 4 },
+        Step::Lag { writes: 5 },
+        Step::Close { bytes: 6, times: 7 },
+        Step::Close { bytes: 0, times: 1 },
+        Step::Break { on: Target::List, bytes: 8, reset: true, times: 9 },
+        Step::Fail { on: Target::Watch, status: 429, body: BodyFormat::Plain, times: 10 },
+        Step::Fail { on: Target::Any, status: 500, body: BodyFormat::MultiLine, times: 1 },
+        Step::Fail { on: Target::Any, status: 503, body: BodyFormat::Json, times: 1 },
+        Step::Refuse { on: Target::List, times: 11 },
+        Step::Error { status: 410, times: 12 },
+        Step::Stall { on: Target::Watch, after_headers: true },
+        Step::OmitVersion { on: Target::List },
+    ];
+    assert_eq!(scenario.steps, steps);
+
+    let (client, server) = (scenario.client, scenario.server);
+    assert_eq!(client.namespace.as_deref(), Some("a"));
+    assert_eq!(client.labels.to_string(), "app in (db,web)");
+    assert_eq!(client.fields.to_string(), "metadata.name!=w");
+    assert_eq!((client.consistency, client.bookmarks), (Consistency::Any, false));
+    assert_eq!((client.page_size, client.timeout, client.jitter_seed), (Some(13), Some(14), 15));
+    assert_eq!((server.start_version, server.filler_objects), (16, 17));
+    assert_eq!(server.chunk_bytes, Some(18));
+    let quirks = [
+        Quirk::NoWatchCache,
+        Quirk::NoStreamingLists,
+        Quirk::EmptyContinue,
+        Quirk::NullItems,
+        Quirk::GoneAsStatus,
+        Quirk::LateMarker,
+        Quirk::NoMarker,
+        Quirk::SilentExpiry,
+    ];
+    assert_eq!(server.quirks, quirks);
+    check_variants("scenario.toml", ScenarioFile::load);
+}
+
+#[test]
+fn known_findings_of_format_1_open() {
+    let known = KnownFindings::load(&kept("known.toml")).unwrap();
+    let [full, bare] = known.iter().collect::<Vec<_>>()[..] else { panic!("{known:?}") };
+    assert_eq!(full.identity(), ("list-watch", "no-stall", "waits-for-list-headers"));
+    assert_eq!((full.profile, &*full.reason), (Some(Profile::Apiserver), "Lists have no timeout."));
+    assert_eq!(full.scenario, Some(ScenarioFile::load(&kept("scenario.toml")).unwrap().scenario));
+    assert_eq!(bare.identity(), ("mine", "converges", "undecodable-object-skipped"));
+    assert_eq!((bare.profile, &*bare.reason), (None, "Our schema is enforced."));
+    assert_eq!(bare.scenario, None);
+    check_variants("known.toml", KnownFindings::load);
+}
