@@ -1,11 +1,13 @@
 //! `watchcheck replay`
 
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use watchcheck::model::Trace;
-use watchcheck::{Report, ScenarioFile};
+use watchcheck::{Report, ScenarioFile, StepPlaces};
 
 use crate::Build;
 use crate::output::{Format, Output, print};
@@ -25,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
-    let file = ScenarioFile::load(&args.file)?;
+    let (file, places) = ScenarioFile::load_with_places(&args.file)?;
     // The scenario is in a file already, so nothing is saved unless that is asked for.
     let saving = args.output.out.is_some();
     if saving {
@@ -33,6 +35,7 @@ pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
     }
 
     let (mut report, traces) = args.play(&file, build)?;
+    warn_of_idle_steps(&places, &traces);
     for finding in &mut report.findings {
         finding.scenario = Some(args.file.clone());
     }
@@ -57,6 +60,23 @@ pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
     #[cfg(not(all(feature = "bundled", unix)))]
     let suffix = "";
     args.output.finish(report, &build.program, suffix)
+}
+
+/// The subjects are named only if the step did something to another.
+fn warn_of_idle_steps(places: &StepPlaces, traces: &[Trace]) {
+    let mut idle = BTreeMap::<_, Vec<_>>::new();
+    for trace in traces {
+        for step in trace.skipped_steps() {
+            idle.entry(step).or_default().push(trace.subject.name.as_str());
+        }
+    }
+    for (step, names) in idle {
+        let Some(warning) = places.did_nothing(step) else { continue };
+        let _ = match names.len() == traces.len() {
+            true => writeln!(io::stderr(), "warning: {warning}"),
+            false => writeln!(io::stderr(), "warning: {warning} to {}", names.join(", ")),
+        };
+    }
 }
 
 impl Args {

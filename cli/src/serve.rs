@@ -1,7 +1,7 @@
 //! `watchcheck serve`
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use tempfile::{Builder, TempPath};
-use watchcheck::ScenarioFile;
 use watchcheck::harness::http::ModelServer;
-use watchcheck::model::{ClientConfig, Scenario};
+use watchcheck::model::{ClientConfig, Line, Scenario};
+use watchcheck::{ScenarioFile, StepPlaces};
 
 use crate::output::{print, quoted};
 
@@ -42,10 +42,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let scenario = match &args.file {
-        Some(path) => ScenarioFile::load(path)?.scenario,
-        None => Scenario::default(),
-    };
+    let (scenario, places) =
+        match args.file.as_deref().map(ScenarioFile::load_with_places).transpose()? {
+            Some((file, places)) => (file.scenario, places),
+            None => (Scenario::default(), StepPlaces::default()),
+        };
     // A repeated signal must not cut the clean-up short: `timeout`, for one, sends each twice.
     let (notify, events) = mpsc::channel();
     let on_signal = notify.clone();
@@ -71,7 +72,12 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     // A reader who has stopped reading must hold up neither the server nor Ctrl-C.
     thread::spawn(move || {
-        let printed = lines.iter().try_for_each(|line| print(&format!("{line}\n")));
+        let printed = lines.iter().try_for_each(|line| {
+            if let Some(warning) = idle_step(&line).and_then(|step| places.did_nothing(step)) {
+                let _ = writeln!(io::stderr(), "warning: {warning}");
+            }
+            print(&format!("{line}\n"))
+        });
         notify.send(Event::Printed(printed))
     });
     if let Event::Printed(printed) = events.recv()? {
@@ -86,6 +92,12 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The index of the step that this line says did nothing.
+fn idle_step(line: &Line) -> Option<usize> {
+    let number = line.detail.split(' ').nth(1).filter(|_| line.action == "skip")?;
+    number.parse::<usize>().ok()?.checked_sub(1)
 }
 
 /// The file is removed when the result is dropped. An existing one may hold a person's
