@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::num::NonZero;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use watchcheck::model::Trace;
 use watchcheck::{ClientCase, ClientCheck, Report, ScenarioFile};
 
 use crate::Build;
-use crate::output::{Format, Output, print, quoted};
+use crate::output::{Format, Output, print, quoted, tell};
 use crate::progress::catch_interrupt;
 
 const DEFAULT_CASES: u64 = 8;
@@ -137,8 +138,13 @@ impl CommandArgs {
         check.strict = self.strict;
         check.known = output.known()?.unwrap_or_default();
         check.interrupted = Some(catch_interrupt()?);
-        check.progress = &|stage| _ = writeln!(io::stderr(), "{stage}");
+        check.progress = &tell;
         Ok(check)
+    }
+
+    /// Whether there is a command.
+    pub(crate) fn is_given(&self) -> bool {
+        !self.words.is_empty()
     }
 
     /// What a replay needs after the name of its file.
@@ -155,12 +161,15 @@ impl CommandArgs {
 }
 
 fn list(cases: &[ClientCase], output: &Output) -> Result<ExitCode> {
+    ensure!(matches!(output.format, Format::Text | Format::Json), "--list prints text or json");
+    ensure!(!output.accept, "--list runs nothing, so there is nothing to --accept");
     if let Some(folder) = &output.out {
-        output.prepare()?;
+        fs::create_dir_all(folder)
+            .with_context(|| format!("cannot write to {}", folder.display()))?;
         for ClientCase { name, about, scenario, .. } in cases {
             let file = ScenarioFile { subject: None, scenario: scenario.clone() };
             let path = folder.join(format!("{name}.toml"));
-            fs::write(&path, format!("# {about}\n{file}"))
+            write_atomically(folder, &path, &format!("# {about}\n{file}"))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
     }
@@ -173,11 +182,17 @@ fn list(cases: &[ClientCase], output: &Output) -> Result<ExitCode> {
         serde_json::json!({"name": case.name, "profile": profile, "slow": slow, "about": case.about})
     };
     print(&match output.format {
-        Format::Text => cases.iter().map(row).collect(),
         Format::Json => {
             let cases: Vec<_> = cases.iter().map(object).collect();
             format!("{:#}\n", serde_json::json!({"format": 1, "cases": cases}))
         }
+        _ => cases.iter().map(row).collect(),
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn write_atomically(folder: &Path, path: &Path, text: &str) -> Result<()> {
+    let mut file = tempfile::Builder::new().make_in(folder, |at| fs::File::create_new(at))?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.persist(path).map(drop)?)
 }

@@ -1,20 +1,27 @@
 //! The options that every judging command shares, and how a report becomes an exit code.
 
-use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use watchcheck::{KnownFindings, Report, Verdict};
+use watchcheck::model::Trace;
+pub(crate) use watchcheck::shell_word as quoted;
+use watchcheck::{Finding, KnownFile, KnownFindings, Report, Verdict, printable};
+
+use crate::colour;
 
 pub(crate) const BAD_INPUT: u8 = 2;
 const DEFAULT_OUT: &str = "watchcheck-out";
+const DEFAULT_KNOWN: &str = "watchcheck-known.toml";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
     Text,
     Json,
+    Junit,
+    Markdown,
 }
 
 #[derive(clap::Args)]
@@ -23,25 +30,52 @@ pub(crate) struct Output {
     /// What to print on stdout
     #[arg(long, value_enum, default_value = "text")]
     pub(crate) format: Format,
-    /// Where to save report.json and each finding's scenario [default: watchcheck-out]
+    /// Where to save report.html, report.json, junit.xml and each finding's files [default:
+    /// watchcheck-out; none for replay and judge]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     /// Known findings to use instead of the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) known: Vec<PathBuf>,
-    /// Show known findings in full, and count each situation
+    /// Add the new findings to the last --known file, or else to watchcheck-known.toml
+    #[arg(long)]
+    pub(crate) accept: bool,
+    /// Show known and inherited findings in full, and count each situation
     #[arg(long, short)]
     pub(crate) verbose: bool,
+    /// The scenario files of the known findings, which may be in the output folder.
+    #[arg(skip)]
+    known_scenarios: OnceLock<Vec<PathBuf>>,
 }
 
 impl Output {
-    /// The known findings that `--known` names, if it names any.
+    /// The known findings that `--known` or `--accept` names, if they name any.
     pub(crate) fn known(&self) -> Result<Option<KnownFindings>> {
-        let mut all: Option<KnownFindings> = None;
-        for path in &self.known {
+        let mut all = self.accepting().map(|file| file.load()).transpose()?;
+        let others = self.known.len().saturating_sub(self.accept.into());
+        for path in &self.known[..others] {
             all.get_or_insert_default().extend(KnownFindings::load(path)?);
         }
-        Ok(all)
+        let scenarios = all.iter().flat_map(KnownFindings::scenario_files);
+        self.known_scenarios.get_or_init(|| scenarios.map(Into::into).collect());
+        Ok(if cfg!(feature = "bundled") { all } else { all.map(KnownFindings::for_another_kube) })
+    }
+
+    /// The file that `--accept` adds to. The default one keeps the built-in list in force.
+    fn accepting(&self) -> Option<KnownFile> {
+        let path = *self.known_paths().last().filter(|_| self.accept)?;
+        Some(KnownFile::new(path, self.known.is_empty()))
+    }
+
+    fn known_paths(&self) -> Vec<&Path> {
+        match self.known.is_empty() && self.accept {
+            true => vec![Path::new(DEFAULT_KNOWN)],
+            false => self.known.iter().map(PathBuf::as_path).collect(),
+        }
+    }
+
+    fn known_options(&self) -> String {
+        self.known_paths().iter().map(|path| format!(" --known {}", argument(path))).collect()
     }
 
     /// Checks that the results can be saved. Call it before the run.
@@ -49,29 +83,83 @@ impl Output {
         Ok(Report::prepare_folder(self.folder())?)
     }
 
+    /// Like [`prepare`](Self::prepare), for a command that saves nothing without `--out`.
+    pub(crate) fn prepare_if_asked(&self) -> Result<()> {
+        self.out.as_ref().map_or(Ok(()), |_| self.prepare())
+    }
+
     /// Saves and prints a report. A scenario's replay command is `program replay FILE suffix`.
-    pub(crate) fn finish(
+    pub(crate) fn finish(&self, report: Report, program: &str, suffix: &str) -> Result<ExitCode> {
+        let reproduce = |path: &Path| self.replay_command(program, path, suffix);
+        self.conclude(report, Some(self.folder()), reproduce)
+    }
+
+    /// Like [`finish`](Self::finish), for a command whose input is in a file already.
+    pub(crate) fn finish_if_asked(
         &self,
-        mut report: Report,
+        report: Report,
         program: &str,
         suffix: &str,
     ) -> Result<ExitCode> {
-        let known: String = self.known.iter().map(|f| format!(" --known {}", quoted(f))).collect();
-        let saved = report.save(self.folder(), |path| {
-            format!("{program} replay {}{known}{suffix}", quoted(path))
-        });
+        let reproduce = |path: &Path| self.replay_command(program, path, suffix);
+        self.conclude(report, self.out.as_deref(), reproduce)
+    }
+
+    fn replay_command(&self, program: &str, scenario: &Path, suffix: &str) -> String {
+        format!("{program} replay {}{}{suffix}", argument(scenario), self.known_options())
+    }
+
+    fn conclude(
+        &self,
+        mut report: Report,
+        folder: Option<&Path>,
+        reproduce: impl Fn(&Path) -> String,
+    ) -> Result<ExitCode> {
+        let accepted = self.accept(&mut report);
+        self.known_scenarios.get().into_iter().flatten().for_each(|path| report.keep_input(path));
+        let saved = folder.map(|folder| report.save(folder, reproduce).map(|()| folder));
         // The findings are printed even if they could not be saved.
         let code = self.print(&report)?;
-        saved?;
+        accepted?;
+        if let Some(folder) = saved.transpose()?
+            && self.format == Format::Text
+        {
+            tell(&format!("report: {}", folder.join("report.html").display()));
+        }
         Ok(code)
     }
 
-    /// Prints a report without saving it.
-    pub(crate) fn print(&self, report: &Report) -> Result<ExitCode> {
+    fn accept(&self, report: &mut Report) -> Result<()> {
+        let Some(file) = self.accepting() else { return Ok(()) };
+        let count = file.accept(report)?;
+        let (ending, options) = (if count == 1 { "" } else { "s" }, self.known_options());
+        report
+            .notes
+            .push(format!("accepted {count} finding{ending}; from now on run with{options}"));
+        Ok(())
+    }
+
+    /// Prints a whole trace in a text report, unless a finding does so with its guilty line marked.
+    pub(crate) fn show_trace(&self, trace: &Trace, report: &Report) -> Result<()> {
+        if self.format != Format::Text {
+            return Ok(());
+        }
+        let (name, lines) = (trace.subject.name.as_str(), trace.lines());
+        let shows = |found: &Finding| found.subject == name && found.evidence.len() >= lines.len();
+        if report.findings.iter().any(shows) {
+            return Ok(());
+        }
+        let lines: String = lines.iter().map(|line| printable(&line.to_string()) + "\n").collect();
+        print(&format!("trace of {}:\n{lines}\n", printable(name)))
+    }
+
+    fn print(&self, report: &Report) -> Result<ExitCode> {
         print(&match self.format {
             Format::Json => report.to_json(),
-            Format::Text if self.verbose => format!("{report:#}"),
-            Format::Text => report.to_string(),
+            Format::Junit => report.to_junit(),
+            Format::Markdown => report.to_markdown(),
+            Format::Text if self.verbose => colour::paint(format!("{report:#}"), io::stdout()),
+            Format::Text => colour::paint(report.to_string(), io::stdout()),
         })?;
         Ok(ExitCode::from(match report.verdict() {
             Verdict::Pass => 0,
@@ -82,7 +170,7 @@ impl Output {
         }))
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    fn folder(&self) -> &Path {
         self.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT))
     }
 }
@@ -95,12 +183,18 @@ pub(crate) fn print(text: &str) -> Result<()> {
     }
 }
 
-/// A word as a POSIX shell must be given it.
-pub(crate) fn quoted(word: impl AsRef<OsStr>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:,+@".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        return word.into_owned();
+/// Prints a message on stderr, if anyone is there. Its later lines are indented, so that text from
+/// outside cannot pass for a message of ours.
+pub(crate) fn tell(message: &str) {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let text = colour::paint(lines.join("\n  ") + "\n", io::stderr());
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// A path in a printed command, where it must not be taken for an option.
+fn argument(path: &Path) -> String {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-', ..] => quoted(Path::new(".").join(path)),
+        _ => quoted(path),
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -1,7 +1,6 @@
 //! `watchcheck replay`
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,7 +9,7 @@ use watchcheck::model::Trace;
 use watchcheck::{Report, ScenarioFile, StepPlaces};
 
 use crate::Build;
-use crate::output::{Format, Output, print};
+use crate::output::{Output, tell};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,38 +27,29 @@ pub(crate) struct Args {
 
 pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
     let (file, places) = ScenarioFile::load_with_places(&args.file)?;
-    // The scenario is in a file already, so nothing is saved unless that is asked for.
-    let saving = args.output.out.is_some();
-    if saving {
-        args.output.prepare()?;
-    }
-
+    args.output.prepare_if_asked()?;
     let (mut report, traces) = args.play(&file, build)?;
     warn_of_idle_steps(&places, &traces);
-    for finding in &mut report.findings {
-        finding.scenario = Some(args.file.clone());
+
+    #[cfg(all(feature = "bundled", unix))]
+    let (foreign, suffix) = (args.command.is_given(), &args.command.suffix());
+    #[cfg(not(all(feature = "bundled", unix)))]
+    let (foreign, suffix) = (false, "");
+    if !foreign {
+        report.build =
+            Some(format!("watchcheck {}, kube {}", env!("CARGO_PKG_VERSION"), build.kube));
     }
-    if args.output.format == Format::Text {
-        for trace in traces {
-            // A finding shows a short trace whole, with the guilty line marked.
-            let name = trace.subject.name.as_str();
-            let lines = trace.lines();
-            let shown =
-                |f: &watchcheck::Finding| f.subject == name && f.evidence.len() >= lines.len();
-            if !report.findings.iter().any(shown) {
-                print(&format!("trace of {name}:\n{trace}\n"))?;
-            }
-        }
+    report.keep_input(&args.file);
+    for finding in &mut report.findings {
+        // JSON cannot hold any other path.
+        finding.scenario = args.file.to_str().map(Into::into);
+    }
+    for trace in traces {
+        args.output.show_trace(&trace, &report)?;
+        report.enclose_trace(trace, &file.scenario);
     }
     args.output.verbose = true;
-    if !saving {
-        return args.output.print(&report);
-    }
-    #[cfg(all(feature = "bundled", unix))]
-    let suffix = &args.command.suffix();
-    #[cfg(not(all(feature = "bundled", unix)))]
-    let suffix = "";
-    args.output.finish(report, &build.program, suffix)
+    args.output.finish_if_asked(report, &build.program, suffix)
 }
 
 /// The subjects are named only if the step did something to another.
@@ -72,10 +62,10 @@ fn warn_of_idle_steps(places: &StepPlaces, traces: &[Trace]) {
     }
     for (step, names) in idle {
         let Some(warning) = places.did_nothing(step) else { continue };
-        let _ = match names.len() == traces.len() {
-            true => writeln!(io::stderr(), "warning: {warning}"),
-            false => writeln!(io::stderr(), "warning: {warning} to {}", names.join(", ")),
-        };
+        tell(&match names.len() == traces.len() {
+            true => format!("warning: {warning}"),
+            false => format!("warning: {warning} to {}", names.join(", ")),
+        });
     }
 }
 

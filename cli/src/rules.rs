@@ -2,11 +2,17 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use watchcheck::model::probe::SERVER_RULES;
 use watchcheck::model::{Rule, View, client_rules};
 
-use crate::output::{Format, print};
+use crate::output::print;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -26,11 +32,8 @@ fn all_rules() -> Vec<(&'static str, &'static Rule)> {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut rules = all_rules();
     if let Some(name) = &args.rule {
-        let names: Vec<_> = rules.iter().map(|(_, rule)| rule.name).collect();
+        watchcheck::rule_named(name)?;
         rules.retain(|(_, rule)| rule.name == name);
-        if rules.is_empty() {
-            return Err(anyhow!("no rule is called {name:?}; choose from {}", names.join(", ")));
-        }
     }
     let text = match (args.format, args.rule) {
         (Format::Json, _) => json(&rules),

@@ -1,7 +1,7 @@
 //! `watchcheck serve`
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -13,9 +13,9 @@ use anyhow::{Context, Result, bail};
 use tempfile::{Builder, TempPath};
 use watchcheck::harness::http::ModelServer;
 use watchcheck::model::{ClientConfig, Line, Scenario};
-use watchcheck::{ScenarioFile, StepPlaces};
+use watchcheck::{ScenarioFile, StepPlaces, printable};
 
-use crate::output::{print, quoted};
+use crate::output::{print, quoted, tell};
 
 /// How long the rest of the trace may take to print once the server has stopped.
 const LAST_LINES_TIME: Duration = Duration::from_secs(2);
@@ -61,12 +61,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     let kubeconfig = write_kubeconfig(server.kubeconfig(), args.write_kubeconfig.as_deref())?;
 
-    eprintln!("Serving ConfigMaps at {}. Ctrl-C stops the server.", server.url());
+    tell(&format!("Serving ConfigMaps at {}. Ctrl-C stops the server.", server.url()));
     if !args.listen.ip().is_loopback() {
-        eprintln!("warning: other machines can reach {}, and nothing checks who", args.listen.ip());
+        tell(&format!(
+            "warning: other machines can reach {}, and nothing checks who",
+            args.listen.ip()
+        ));
     }
     if scenario.client != ClientConfig::default() {
-        eprintln!("note: the scenario's [client] table is not applied: set your client up alike");
+        tell("note: the scenario's [client] table is not applied: set your client up alike");
     }
     print(&format!("export KUBECONFIG={}\n", quoted(&kubeconfig)))?;
 
@@ -74,9 +77,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     thread::spawn(move || {
         let printed = lines.iter().try_for_each(|line| {
             if let Some(warning) = idle_step(&line).and_then(|step| places.did_nothing(step)) {
-                let _ = writeln!(io::stderr(), "warning: {warning}");
+                tell(&format!("warning: {warning}"));
             }
-            print(&format!("{line}\n"))
+            print(&(printable(&line.to_string()) + "\n"))
         });
         notify.send(Event::Printed(printed))
     });

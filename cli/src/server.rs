@@ -1,7 +1,7 @@
 //! `watchcheck server`
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use watchcheck::ServerCheck;
 use watchcheck::harness::probe::{Probe, Resource, Target, Template};
 use watchcheck::model::probe::Patience;
 
-use crate::output::Output;
+use crate::output::{Output, tell};
 use crate::progress::catch_interrupt;
 
 const TEMPLATE_BYTES_MAX: u64 = 1 << 20;
@@ -89,8 +89,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .strict(args.strict);
     args.output.prepare()?;
 
-    let _ = writeln!(io::stderr(), "{announcement}");
-    let report = check.run(Some(&args.output.folder().join("transcript.json")))?;
+    tell(&announcement);
+    let report = check.run()?;
     args.output.finish(report, "watchcheck", "")
 }
 

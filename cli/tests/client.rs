@@ -132,6 +132,12 @@ fn a_finding_is_shrunk_saved_and_replayed() {
     let again = report(&with_script(&folder, &replay, script).output().unwrap(), 1);
     assert!(column(&again["findings"], "cause").contains(&early));
     assert_eq!(again["findings"][0]["subject"], "mine");
+
+    let judge = format!("judge {} --format json", finding["trace"].as_str().unwrap());
+    let judged = report(&watchcheck(&folder, &judge).output().unwrap(), 1);
+    assert!(column(&judged["findings"], "cause").contains(&early));
+    assert_eq!((&judged["checked"], &judged["skipped"]), (&first["checked"], &first["skipped"]));
+    assert!(first["checked"]["mine"].as_array().unwrap().contains(&"converges".into()));
 }
 
 #[test]
@@ -156,6 +162,18 @@ fn a_known_finding_passes_until_it_is_gone() {
     assert_eq!(report(&run("--case plain", "get"), 0)["findings"][0]["known"], true);
     let changed = report(&run("--cases 0", "get; exit 1"), 1);
     assert_eq!(changed["stale"][0], "backs-off: gave-up (client)");
+}
+
+#[test]
+fn an_accepted_finding_passes_under_any_name() {
+    let folder = TempDir::new().unwrap();
+    let run = |options| {
+        let mut command = watchcheck(&folder, "client --case plain --shrink-time 0s --format json");
+        command.args(options).args(["--subject", "../\"<b>\n", "--", "bash", "-c"]);
+        report(&command.arg(format!("{PRELUDE}get")).output().unwrap(), 0)
+    };
+    assert_eq!(run(&["--accept"][..])["findings"][0]["known"], true);
+    assert_eq!(run(&["--known", "watchcheck-known.toml"])["findings"][0]["known"], true);
 }
 
 #[test]

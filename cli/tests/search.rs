@@ -125,7 +125,7 @@ fn bad_input_exits_2_and_names_the_cause() {
         ("replay bad.toml", "bad.toml:2: unknown variant `nap`"),
         ("replay who.toml", "who.toml: no subject is called \"nobody\""),
         ("merge bad.toml", "bad.toml: not a watchcheck report"),
-        ("rules no-such", "choose from complete-at-ready"),
+        ("rules zzzz", "choose from complete-at-ready"),
     ] {
         let outcome = shell.run(words);
         assert_eq!((outcome.code, outcome.stdout.as_str()), (2, ""), "{words}");

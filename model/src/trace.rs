@@ -1,5 +1,7 @@
 //! All that happened in a run, in order. Recording is separate from judging.
 
+mod validate;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 

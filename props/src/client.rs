@@ -10,9 +10,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use watchcheck_harness::foreign::{ForeignClient, Patience};
-use watchcheck_model::{Scenario, Trace, View, client_rules};
+use watchcheck_model::{Scenario, Trace};
 
-use crate::{Error, KnownFindings, Report, Skipped};
+use crate::{Error, KnownFindings, Report};
 pub use cases::ClientCase;
 use player::{Played, Player};
 
@@ -99,7 +99,8 @@ impl ClientCheck<'_> {
                 .inconclusive
                 .push(format!("the machine was too slow or busy for {starved} cases"));
         }
-        report.skipped = skipped(player.view, played.iter().any(|played| played.case.is_slow()));
+        let met_silence = played.iter().any(|played| played.case.is_slow());
+        report.cover_client(self.client.name(), player.view, met_silence);
         report.notes.push("backs-off judges spacing and persistence, not growth or jitter".into());
         report.seconds = began.elapsed().as_secs_f64();
         Ok((report, played))
@@ -108,22 +109,4 @@ impl ClientCheck<'_> {
     fn patience(&self) -> Patience {
         Patience::new(self.patience)
     }
-}
-
-fn skipped(view: View, met_silence: bool) -> Vec<Skipped> {
-    let shows = |view, name| client_rules(view).any(|rule| rule.name == name);
-    let reason = |name| match name {
-        "no-stall" if !met_silence => Some("it needs minutes of silence; ask for it with --slow"),
-        _ if shows(view, name) => None,
-        _ if shows(View::Cache, name) => {
-            Some("the command printed no `apply` line; if it should, flush its stdout")
-        }
-        _ if shows(View::Outside, name) => Some("the command printed no `synced` line"),
-        _ => Some("it cannot be seen from outside the process"),
-    };
-    client_rules(View::Inside)
-        .filter_map(|rule| {
-            Some(Skipped { rule: rule.name.into(), reason: reason(rule.name)?.into() })
-        })
-        .collect()
 }

@@ -1,11 +1,15 @@
 //! One distinct way in which a subject broke a rule.
 
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use watchcheck_model::{Level, Profile, Rule, Scenario, Trace, Violation};
+use watchcheck_model::{Level, Line, Millis, Profile, Rule, Scenario, Trace, Violation};
 
-use crate::ScenarioFile;
+use crate::names::file_stem;
+use crate::trace_file::ENTRIES_MAX;
+use crate::{ScenarioFile, printable};
 
 /// A trace longer than this is shown in part.
 const LINES_MAX: usize = 40;
@@ -43,6 +47,12 @@ pub struct Finding {
     pub hits: u64,
     /// Where its scenario is saved.
     pub scenario: Option<PathBuf>,
+    /// Where its trace is saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<PathBuf>,
+    /// Where it is saved as a bug report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub markdown: Option<PathBuf>,
     /// The command that shows it again.
     pub reproduce: Option<String>,
     /// The rule in one sentence.
@@ -58,6 +68,46 @@ pub struct Finding {
     /// Of two reports of one finding, a merge keeps the lower rank.
     #[serde(default)]
     pub(crate) rank: Rank,
+    #[serde(skip)]
+    pub(crate) recorded: Recorded,
+}
+
+/// The whole trace, until it is saved. A finding is the same finding with or without it.
+#[derive(Clone, Default)]
+pub(crate) struct Recorded(pub(crate) Option<Arc<Trace>>);
+
+impl PartialEq for Recorded {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Recorded {}
+
+impl fmt::Debug for Recorded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+/// What a finding means for its run, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    New,
+    Warning,
+    Known,
+    Inherited,
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::New => "new",
+            Self::Warning => "warning",
+            Self::Known => "known",
+            Self::Inherited => "inherited",
+        })
+    }
 }
 
 /// The profile, size and number of the case that a finding was shrunk from.
@@ -65,12 +115,38 @@ pub(crate) type Rank = (u8, usize, u64);
 
 /// One line of a finding's evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct EvidenceLine {
     /// The line.
     pub text: String,
     /// Whether this is where it went wrong.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guilty: bool,
+    /// Its columns, if it is a line of a trace.
+    #[serde(flatten)]
+    pub(crate) act: Option<Act>,
+}
+
+/// Who did what, and when: all that a diagram needs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Act {
+    pub(crate) at: Millis,
+    pub(crate) actor: String,
+    pub(crate) action: String,
+    pub(crate) detail: String,
+}
+
+impl EvidenceLine {
+    /// A line that is not part of a trace.
+    pub(crate) fn remark(text: String) -> Self {
+        Self { text, guilty: false, act: None }
+    }
+
+    fn of(line: &Line, guilty: bool) -> Self {
+        let (action, detail) = (line.action.clone(), line.detail.clone());
+        let act = Act { at: line.at, actor: line.actor.into(), action, detail };
+        Self { text: line.to_string(), guilty, act: Some(act) }
+    }
 }
 
 impl Finding {
@@ -90,6 +166,8 @@ impl Finding {
             objects: 0,
             hits: 1,
             scenario: None,
+            trace: None,
+            markdown: None,
             reproduce: None,
             guarantee: rule.guarantee.into(),
             expected: String::new(),
@@ -97,6 +175,7 @@ impl Finding {
             evidence: Vec::new(),
             scenario_text: None,
             rank: Rank::default(),
+            recorded: Recorded::default(),
         }
     }
 
@@ -104,16 +183,26 @@ impl Finding {
     pub(crate) fn of(scenario: &Scenario, trace: &Trace, violation: &Violation) -> Self {
         let subject = trace.subject.name.as_str();
         let file = ScenarioFile { subject: Some(subject.into()), scenario: scenario.clone() };
+        let title = printable(&format!("{}: {}", violation.rule.name, violation.cause));
         Self {
-            level: violation.level,
             profile: scenario.profile(),
             steps: scenario.steps.len(),
             objects: scenario.object_count(),
+            scenario_text: Some(format!("# {title}\n{file}")),
+            ..Self::in_trace(trace, violation)
+        }
+    }
+
+    /// The same, where the scenario is not known.
+    pub(crate) fn in_trace(trace: &Trace, violation: &Violation) -> Self {
+        let fits = trace.entries.len() <= ENTRIES_MAX;
+        Self {
+            level: violation.level,
             expected: violation.expected.clone(),
             actual: violation.actual.clone(),
             evidence: excerpt(trace, violation.entry),
-            scenario_text: Some(format!("# {}: {}\n{file}", violation.rule.name, violation.cause)),
-            ..Self::new(subject, violation.rule, &violation.cause)
+            recorded: Recorded(fits.then(|| Arc::new(trace.clone()))),
+            ..Self::new(&trace.subject.name, violation.rule, &violation.cause)
         }
     }
 
@@ -127,13 +216,29 @@ impl Finding {
         (&self.subject, &self.rule, &self.cause)
     }
 
-    /// A name for its scenario file that is safe on every file system.
-    pub(crate) fn file_name(&self) -> String {
-        let part = |text: &str| -> String {
-            let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-            text.chars().map(safe).take(70).collect()
-        };
-        format!("{}.{}.{}.toml", part(&self.subject), part(&self.rule), part(&self.cause))
+    pub(crate) fn standing(&self) -> Standing {
+        match self {
+            Self { known: true, inherited: Some(_), .. } => Standing::Inherited,
+            Self { known: true, .. } => Standing::Known,
+            Self { warning: true, .. } => Standing::Warning,
+            _ => Standing::New,
+        }
+    }
+
+    /// Its profile in words, for a reader who does not know the profiles.
+    pub(crate) fn server_needed(&self) -> &'static str {
+        match self.profile {
+            Profile::Apiserver => "an ordinary kube-apiserver (profile `apiserver`)",
+            Profile::Contract => {
+                "one that does what the API's documentation permits (profile `contract`)"
+            }
+            Profile::Broken => "one that breaks the protocol (profile `broken`)",
+        }
+    }
+
+    /// A name for its files that is safe on every file system.
+    pub(crate) fn file_stem(&self) -> String {
+        file_stem(&[&self.subject, &self.rule, &self.cause])
     }
 }
 
@@ -153,9 +258,9 @@ fn excerpt(trace: &Trace, guilty_entry: usize) -> Vec<EvidenceLine> {
         }
         if left_out > 0 {
             let text = format!("{:>9}  ({} lines left out)", "...", std::mem::take(&mut left_out));
-            evidence.push(EvidenceLine { text, guilty: false });
+            evidence.push(EvidenceLine::remark(text));
         }
-        evidence.push(EvidenceLine { text: line.to_string(), guilty: at == guilty });
+        evidence.push(EvidenceLine::of(line, at == guilty));
     }
     evidence
 }

@@ -1,14 +1,19 @@
 //! Findings that a project has accepted.
 
-use std::path::Path;
+mod accept;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use toml::Spanned;
 use watchcheck_model::{Profile, Scenario};
 
+pub use accept::KnownFile;
+
 use crate::files::Source;
-use crate::{Error, Finding, ScenarioFile};
+use crate::{Error, Finding, ScenarioFile, rule_named};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/known");
 
@@ -31,9 +36,12 @@ pub struct KnownFinding {
 }
 
 /// A list of accepted findings. They are reported, but do not fail a run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub struct KnownFindings {
     entries: Vec<KnownFinding>,
+    /// Those that a file takes over with `built-in = true`.
+    built_in: Vec<KnownFinding>,
+    scenario_files: Vec<PathBuf>,
     pub(crate) borrowed: bool,
 }
 
@@ -42,6 +50,8 @@ pub struct KnownFindings {
 struct Document {
     #[serde(rename = "format")]
     _format: Option<u32>,
+    #[serde(default, rename = "built-in")]
+    built_in: bool,
     #[serde(default)]
     finding: Vec<Entry>,
 }
@@ -50,7 +60,7 @@ struct Document {
 #[serde(deny_unknown_fields)]
 struct Entry {
     subject: String,
-    rule: String,
+    rule: Spanned<String>,
     cause: String,
     profile: Option<Profile>,
     reason: String,
@@ -69,8 +79,29 @@ impl KnownFindings {
 
     /// Reads a file. The scenarios that it names are found relative to it.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::parse(&Source::read(path)?, |name| ScenarioFile::load(&folder.join(name)))
+        Self::from_source(&Source::read(path)?, path.parent().unwrap_or(Path::new("")))
+    }
+
+    fn from_source(source: &Source, folder: &Path) -> Result<Self, Error> {
+        let mut scenario_files = Vec::new();
+        let known = Self::parse(source, |name| {
+            scenario_files.push(folder.join(name));
+            ScenarioFile::load(&folder.join(name))
+        })?;
+        Ok(Self { scenario_files, ..known })
+    }
+
+    /// The scenario files that were read for it.
+    pub fn scenario_files(&self) -> impl Iterator<Item = &Path> {
+        self.scenario_files.iter().map(PathBuf::as_path)
+    }
+
+    /// For a kube release other than the bundled one. The entries that `built-in = true` brought in
+    /// need not reproduce there, but the file's own still must.
+    #[must_use]
+    pub fn for_another_kube(mut self) -> Self {
+        self.built_in.iter_mut().for_each(|entry| entry.scenario = None);
+        self
     }
 
     /// Marks the list as written for another release of the subject. An entry that does not
@@ -83,11 +114,15 @@ impl KnownFindings {
     /// Adds another list's entries.
     pub fn extend(&mut self, other: Self) {
         self.entries.extend(other.entries);
+        self.scenario_files.extend(other.scenario_files);
+        if self.built_in.is_empty() {
+            self.built_in = other.built_in;
+        }
     }
 
     /// The entries.
     pub fn iter(&self) -> impl Iterator<Item = &KnownFinding> {
-        self.entries.iter()
+        self.entries.iter().chain(&self.built_in)
     }
 
     /// Sets `known` and `reason` on each finding that is on the list.
@@ -101,17 +136,36 @@ impl KnownFindings {
 
     fn parse(
         source: &Source,
-        open: impl Fn(&str) -> Result<ScenarioFile, Error>,
+        mut open: impl FnMut(&str) -> Result<ScenarioFile, Error>,
     ) -> Result<Self, Error> {
-        let entries = source.toml::<Document>()?.finding.into_iter().map(|entry| {
+        let document: Document = source.toml()?;
+        let entries = document.finding.into_iter().map(|entry| {
             let Entry { subject, rule, cause, profile, reason, scenario } = entry;
+            rule_named(rule.get_ref())
+                .map_err(|error| source.error(Some(rule.span()), &error.0))?;
             let file = scenario.map(|name| {
                 open(name.get_ref()).map_err(|error| source.error(Some(name.span()), &error.0))
             });
             let scenario = file.transpose()?.map(|file| file.scenario);
-            Ok(KnownFinding { subject, rule, cause, profile, reason, scenario })
+            Ok(KnownFinding { subject, rule: rule.into_inner(), cause, profile, reason, scenario })
         });
-        Ok(Self { entries: entries.collect::<Result<_, _>>()?, borrowed: false })
+        let built_in = if document.built_in { Self::bundled().entries } else { Vec::new() };
+        Ok(Self { entries: entries.collect::<Result<_, _>>()?, built_in, ..Self::default() })
+    }
+}
+
+/// Where a list was read from is no part of its value.
+impl PartialEq for KnownFindings {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter()) && self.borrowed == other.borrowed
+    }
+}
+
+impl Eq for KnownFindings {}
+
+impl fmt::Debug for KnownFindings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
     }
 }
 

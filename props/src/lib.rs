@@ -18,34 +18,41 @@
 mod check;
 #[cfg(all(feature = "net", unix))]
 mod client;
+mod escape;
 mod explore;
 mod files;
 mod finding;
 mod generate;
 mod known;
+mod names;
 mod replay;
 mod report;
+mod rule_index;
 mod scenario_file;
 mod search;
 #[cfg(feature = "net")]
 mod server;
 mod shrink;
 mod tally;
+mod trace_file;
 
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
+pub use escape::{printable, shell_word};
 pub use explore::{Bounds, Explorer};
 pub use files::Error;
 pub use finding::{EvidenceLine, Finding};
 pub use generate::scenarios;
-pub use known::{KnownFinding, KnownFindings};
+pub use known::{KnownFile, KnownFinding, KnownFindings};
 pub use replay::{replay, trace};
 pub use report::{Exploration, Plan, Report, Skipped, Verdict};
+pub use rule_index::rule_named;
 pub use scenario_file::{ScenarioFile, StepPlaces};
 pub use search::{Progress, Search, Shard};
 #[cfg(feature = "net")]
 pub use server::ServerCheck;
 pub use shrink::shrink;
+pub use trace_file::TraceFile;
 pub use watchcheck_harness as harness;
 pub use watchcheck_harness::Subject;
 pub use watchcheck_model as model;

@@ -1,17 +1,32 @@
 //! What a judging command found, and the verdict that follows from it.
 
+mod coverage;
+mod folder;
+mod html;
+mod junit;
+mod markdown;
 mod merge;
+mod save;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use watchcheck_model::Profile;
 
-use crate::files::{FORMAT, Source, write_atomically};
-use crate::{Error, Finding, Shard};
+use crate::escape::printable_json;
+use crate::files::{FORMAT, Source};
+use crate::finding::Standing;
+use crate::{Error, Finding, Shard, TraceFile};
+
+/// The release that `kube bundled` stands for in a build's name.
+const BUNDLED_KUBE: &str = "5.3.0";
+/// How much of a shard's report its traces may take, so that it can still be read.
+const TRACE_BYTES_MAX: usize = 6 << 20;
 
 /// The outcome of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -25,6 +40,16 @@ pub enum Verdict {
     Inconclusive,
 }
 
+impl Verdict {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+}
+
 /// The result of one command. `Display` gives the text for people.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,6 +60,9 @@ pub struct Report {
     pub cases: u64,
     /// How long that took.
     pub seconds: f64,
+    /// The versions under test, where there is no plan to name them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     /// What a search was asked to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
@@ -64,6 +92,8 @@ pub struct Report {
     /// For each subject, how often it met each situation that the search must reach.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub situations: BTreeMap<String, BTreeMap<String, u64>>,
+    #[serde(skip)]
+    pub(crate) enclosures: save::Enclosures,
 }
 
 /// All that decides a search's result. Shards must agree on it.
@@ -106,6 +136,8 @@ struct Document<'a> {
     verdict: Verdict,
     #[serde(flatten)]
     report: &'a Report,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    traces: BTreeMap<usize, String>,
 }
 
 impl Report {
@@ -149,10 +181,47 @@ impl Report {
         doubts
     }
 
+    fn is_of_server(&self) -> bool {
+        self.command == "server"
+    }
+
+    fn gravest_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.standing());
+        findings
+    }
+
+    fn count(&self, standing: Standing) -> u64 {
+        self.findings.iter().filter(|finding| finding.standing() == standing).count() as u64
+    }
+
+    /// The releases that made this report, such as `watchcheck 0.1.0, kube 5.3.0`.
+    pub(crate) fn versions(&self) -> String {
+        let planned = self.plan.as_ref().and_then(|plan| plan.settings.get("build")?.as_str());
+        let build = self.build.as_deref().or(planned);
+        let build = build.unwrap_or(concat!("watchcheck ", env!("CARGO_PKG_VERSION")));
+        build.replace("kube bundled", &format!("kube {BUNDLED_KUBE}"))
+    }
+
     /// The report as one JSON object.
     pub fn to_json(&self) -> String {
-        let document = Document { format: FORMAT, verdict: self.verdict(), report: self };
-        serde_json::to_string_pretty(&document).expect("paths and keys are text") + "\n"
+        let (verdict, traces) = (self.verdict(), self.traces_for_merge());
+        let document = Document { format: FORMAT, verdict, report: self, traces };
+        let json = serde_json::to_string_pretty(&document).expect("paths and keys are text");
+        printable_json(&json) + "\n"
+    }
+
+    /// A shard's JSON is all that a merge gets, so it carries the trace files, by finding.
+    fn traces_for_merge(&self) -> BTreeMap<usize, String> {
+        let mut room = TRACE_BYTES_MAX;
+        let traces = self.findings.iter().enumerate().filter_map(|(index, finding)| {
+            let wanted = self.shard.is_some() && finding.inherited.is_none();
+            let trace = finding.recorded.0.as_ref().filter(|_| wanted)?;
+            let text = TraceFile::text(self, trace, None).ok()?;
+            room = room.checked_sub(text.len())?;
+            Some((index, text))
+        });
+        traces.collect()
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote.
@@ -161,36 +230,23 @@ impl Report {
         struct Header {
             format: u32,
         }
+        #[derive(Deserialize)]
+        struct Traces {
+            #[serde(default)]
+            traces: BTreeMap<usize, String>,
+        }
         let source = Source::read(path)?;
         let bad = |error| source.error(None, &format!("not a watchcheck report: {error}"));
         source.check_format(serde_json::from_str::<Header>(&source.text).map_err(bad)?.format)?;
-        serde_json::from_str(&source.text).map_err(bad)
-    }
-
-    /// Makes sure that `folder` can take a report, before a long run rather than after it.
-    pub fn prepare_folder(folder: &Path) -> Result<(), Error> {
-        if folder.to_str().is_none() {
-            return Err(Error(format!("{} is not a UTF-8 path", folder.display())));
+        let mut report: Self = serde_json::from_str(&source.text).map_err(bad)?;
+        let mut traces = serde_json::from_str::<Traces>(&source.text).map_err(bad)?.traces;
+        for (index, finding) in report.findings.iter_mut().enumerate() {
+            if let Some(text) = traces.remove(&index) {
+                let name = format!("{}, traces[{index}]", source.name);
+                let file = TraceFile::parse(&Source { name, text })?;
+                finding.recorded.0 = Some(Arc::new(file.trace().clone()));
+            }
         }
-        fs::create_dir_all(folder)
-            .and_then(|()| tempfile::tempfile_in(folder).map(drop))
-            .map_err(|error| Error(format!("cannot write to {}: {error}", folder.display())))
-    }
-
-    /// Saves each finding's scenario, and `report.json`. `reproduce` turns the path of a scenario
-    /// into the command that replays it.
-    pub fn save(
-        &mut self,
-        folder: &Path,
-        reproduce: impl Fn(&Path) -> String,
-    ) -> Result<(), Error> {
-        for finding in &mut self.findings {
-            let Some(text) = &finding.scenario_text else { continue };
-            let path = folder.join(finding.file_name());
-            write_atomically(&path, text)?;
-            finding.reproduce = Some(reproduce(&path));
-            finding.scenario = Some(path);
-        }
-        write_atomically(&folder.join("report.json"), &self.to_json())
+        Ok(report)
     }
 }

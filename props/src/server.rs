@@ -1,15 +1,14 @@
 //! Probes a real server and reports on it.
 
-use std::path::Path;
-
 use watchcheck_harness::probe::{Probe, Probed, Target};
 use watchcheck_model::Level;
 use watchcheck_model::probe::{
     Complaint, SERVER_RULES, ServerRule, Transcript, Watch, unsupported,
 };
 
-use crate::files::write_atomically;
-use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped};
+use crate::escape::printable_json;
+use crate::rule_index::{rule_among, server_rules};
+use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped, shell_word};
 
 /// A probe of a server, and how to judge it.
 ///
@@ -19,7 +18,7 @@ use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped};
 ///
 /// let target = Target::Url("http://127.0.0.1:8080".into());
 /// let check = ServerCheck::new(Probe::new(target, "configmaps.v1".parse()?));
-/// let report = check.run(None)?;
+/// let report = check.run()?;
 /// assert_eq!(report.verdict(), Verdict::Pass, "{report}");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -41,10 +40,8 @@ impl ServerCheck {
 
     /// Judges only by the rules with these names, or by all if there are none, except `skip`.
     pub fn rules(mut self, only: &[String], skip: &[String]) -> Result<Self, Error> {
-        let names: Vec<_> = SERVER_RULES.iter().map(|server| server.rule.name).collect();
-        if let Some(name) = only.iter().chain(skip).find(|name| !names.contains(&name.as_str())) {
-            let names = names.join(", ");
-            return Err(Error(format!("no server rule is called {name:?}; choose from {names}")));
+        for name in only.iter().chain(skip) {
+            rule_among("server rule", server_rules().collect(), name)?;
         }
         let among = |list: &[String], name: &str| list.iter().any(|entry| entry == name);
         self.rules.retain(|server| {
@@ -66,17 +63,14 @@ impl ServerCheck {
         Self { strict, ..self }
     }
 
-    /// Probes and judges. If there is a finding, the whole transcript is saved as JSON in the
-    /// file given. An error means that the server could not be probed or cleaned up.
-    pub fn run(&self, transcript: Option<&Path>) -> Result<Report, Error> {
+    /// Probes and judges. If there is a finding, [`Report::save`] also writes every request and
+    /// answer. An error means that the server could not be probed or cleaned up.
+    pub fn run(&self) -> Result<Report, Error> {
         let probed = self.probe.run().map_err(|error| Error(error.to_string()))?;
         let mut report = self.judge(&probed);
-        if let Some(path) = transcript.filter(|_| !report.findings.is_empty()) {
+        if !report.findings.is_empty() {
             let json = serde_json::to_string(&probed.transcript).expect("it has no maps");
-            report.notes.push(match write_atomically(path, &json) {
-                Ok(()) => format!("every request and answer is in {}", path.display()),
-                Err(error) => error.to_string(),
-            });
+            report.enclosures.transcript = Some(printable_json(&json));
         }
         Ok(report)
     }
@@ -85,7 +79,7 @@ impl ServerCheck {
         let mut report = Report::new("server");
         report.cases = (transcript.lists.len() + transcript.watches.len()) as u64;
         report.seconds = transcript.now.as_secs_f64();
-        let mut held = Vec::new();
+        let (mut checked, mut held) = (Vec::new(), Vec::new());
         for server in SERVER_RULES {
             let judgement = server.judge(transcript);
             let reason = match judgement.unchecked {
@@ -93,6 +87,7 @@ impl ServerCheck {
                 Some(_) if cut_off.is_some() => "the probe was cut off",
                 Some(reason) => reason,
                 None => {
+                    checked.push(server.rule.name.into());
                     held.extend(judgement.complaints.is_empty().then_some(server.rule.name));
                     let findings = judgement.complaints.into_iter();
                     report.findings.extend(findings.map(|c| self.finding(server, c)));
@@ -101,6 +96,7 @@ impl ServerCheck {
             };
             report.skipped.push(Skipped { rule: server.rule.name.into(), reason: reason.into() });
         }
+        report.checked.insert(self.probe.resource.to_string(), checked);
         self.known.mark(&mut report.findings);
 
         report.inconclusive.extend(cut_off.clone());
@@ -142,10 +138,10 @@ impl ServerCheck {
         let Complaint { cause, level, request, observed, required } = complaint;
         let connection = match &self.probe.target {
             // Otherwise kubectl would send the credentials of its own kubeconfig there.
-            Target::Url(url) => format!("--server {} --kubeconfig /dev/null", quoted(url)),
+            Target::Url(url) => format!("--server {} --kubeconfig /dev/null", shell_word(url)),
             Target::Kubeconfig { path, context } => {
-                let context = context.iter().map(|name| format!(" --context {}", quoted(name)));
-                let path = quoted(&path.to_string_lossy());
+                let context = context.iter().map(|name| format!(" --context {}", shell_word(name)));
+                let path = shell_word(path);
                 format!("--kubeconfig {path}{}", context.collect::<String>())
             }
         };
@@ -154,8 +150,12 @@ impl ServerCheck {
             warning: level == Level::Should && !self.strict,
             expected: required,
             actual: observed,
-            evidence: vec![EvidenceLine { text: format!("GET {request}"), guilty: true }],
-            reproduce: Some(format!("kubectl get --raw {} {connection}", quoted(&request))),
+            evidence: vec![EvidenceLine {
+                text: format!("GET {request}"),
+                guilty: true,
+                act: None,
+            }],
+            reproduce: Some(format!("kubectl get --raw {} {connection}", shell_word(&request))),
             ..Finding::new(&self.probe.resource.to_string(), &server.rule, cause)
         }
     }
@@ -169,9 +169,4 @@ fn server_errors(transcript: &Transcript) -> Option<String> {
     let failed: Vec<_> = refused.filter(|(_, r)| r.code == 429 || r.code >= 500).collect();
     let (url, refusal) = failed.first()?;
     Some(format!("requests that got 429 or 5xx: {}; the first was {url} ({refusal})", failed.len()))
-}
-
-/// A word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

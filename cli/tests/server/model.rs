@@ -167,7 +167,7 @@ fn a_finding_can_be_read_accepted_and_skipped() {
                          cause = 'marker-repeated'\nreason = 'reported'\n";
     let faulty = model(1).seed_fault(ServerFault::RepeatedMarker).start().unwrap();
     let fixed = model(1).start().unwrap();
-    let replay = format!("allowWatchBookmarks=true' --server '{}'", faulty.url());
+    let replay = format!("allowWatchBookmarks=true' --server {}", faulty.url());
     let cases = [
         (
             faulty.url(),

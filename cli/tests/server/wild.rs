@@ -60,3 +60,24 @@ fn a_server_without_watches_is_unsupported_and_no_pass() {
     assert!(outcome.stdout.contains("unsupported: watch (405"), "{}", outcome.stdout);
     assert!(outcome.stdout.contains("429 or 5xx: 1;"), "{}", outcome.stdout);
 }
+
+#[test]
+fn a_finding_is_drawn_without_a_trace_and_can_be_accepted() {
+    let url = mock::serve(|_, stream| writeln!(stream, "{OK}<script>alert(1)</script>"));
+    let folder = tempfile::tempdir().unwrap();
+    let (out, read) =
+        (folder.path().display(), |name| std::fs::read_to_string(folder.path().join(name)));
+    let outcome = probe(&url, &format!("--out {out}"));
+    assert_eq!(outcome.report()["checked"]["configmaps.v1"][0], "well-formed-answers");
+    let html = read("report.html").unwrap();
+    assert!(html.contains("<li class=\"reply guilty\">") && !html.contains("<script"), "{html}");
+    assert!(read("transcript.json").is_ok());
+    let bug = std::fs::read_to_string(&outcome.column("findings", "markdown")[0]).unwrap();
+    assert!(bug.contains("```sh\nkubectl get --raw "), "{bug}");
+
+    for accept in ["--accept", ""] {
+        let outcome = probe(&url, &format!("--known {out}/known.toml {accept}"));
+        // The garbage ends the probe, so the other rules stay unchecked.
+        assert_eq!((outcome.code, &outcome.report()["findings"][0]["known"]), (3, &true.into()));
+    }
+}

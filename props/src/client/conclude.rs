@@ -174,7 +174,7 @@ impl Suspicion<'_> {
         let mut finding = Finding::of(scenario, &recording.trace, &found);
         finding.hits = self.witnesses.len() as u64;
 
-        let remark = |text| EvidenceLine { text, guilty: false };
+        let remark = EvidenceLine::remark;
         let origin = if shrunk.is_some() { "shrunk from" } else { "in" };
         finding.evidence.insert(0, remark(format!("{origin} the case {}", case.name)));
         if found.rule.name == "no-panic" || found.cause == "stopped-asking" {

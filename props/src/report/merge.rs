@@ -19,6 +19,7 @@ impl Report {
         merged.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
         for finding in &mut merged.findings {
             (finding.scenario, finding.reproduce) = (None, None);
+            (finding.trace, finding.markdown) = (None, None);
         }
         if let Some(known) = known {
             known.mark(&mut merged.findings);
@@ -41,6 +42,11 @@ impl Report {
                 *total = total.saturating_add(count);
             }
         }
+        for (subject, mut rules) in other.checked {
+            let ours = self.checked.entry(subject).or_default();
+            rules.retain(|rule| !ours.contains(rule));
+            ours.append(&mut rules);
+        }
         other.findings.into_iter().for_each(|finding| self.absorb_finding(finding));
         for (ours, mut theirs) in [
             (&mut self.inconclusive, other.inconclusive),
@@ -59,7 +65,8 @@ impl Report {
             return self.findings.push(finding);
         };
         let (hits, known) = (ours.hits.saturating_add(finding.hits), ours.known && finding.known);
-        if finding.rank < ours.rank {
+        // A scenario in which the subject itself is to blame must not give way to an inherited one.
+        if (finding.inherited.is_some(), finding.rank) < (ours.inherited.is_some(), ours.rank) {
             *ours = finding;
         }
         (ours.hits, ours.known) = (hits, known);

@@ -2,16 +2,15 @@
 
 use std::fmt;
 
-use super::{Report, Verdict};
-use crate::Finding;
-use crate::files::printable;
+use super::Report;
+use crate::finding::Standing;
+use crate::{Finding, printable};
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = match self {
-            Self { known: true, .. } => "known",
-            Self { warning: true, .. } => "warning",
-            _ => "error",
+        let severity = match self.standing() {
+            Standing::New => "error".into(),
+            other => other.to_string(),
         };
         let mut lines = vec![format!("{severity}[{}]: {}", self.rule, self.cause)];
         lines.push(match self.scenario_text {
@@ -29,10 +28,9 @@ impl fmt::Display for Finding {
         lines.push(field("expected", &self.expected));
         lines.push(field("actual", &self.actual));
         lines.push("   |".into());
-        for line in &self.evidence {
-            lines.push(format!("{} | {}", if line.guilty { ">>" } else { "  " }, line.text));
-        }
+        lines.extend(self.evidence_lines());
         lines.push("   |".into());
+        lines.extend(self.inherited.iter().map(|bare| field("from", bare)));
         lines.extend(self.reason.iter().map(|reason| field("accepted", reason)));
         match (&self.reproduce, &self.scenario_text) {
             (Some(command), _) => lines.push(field("replay", command)),
@@ -46,40 +44,64 @@ impl fmt::Display for Finding {
     }
 }
 
-/// The alternate form, `{:#}`, also shows known findings in full and counts each situation.
+impl Finding {
+    pub(super) fn evidence_lines(&self) -> Vec<String> {
+        let mark = |guilty| if guilty { ">>" } else { "  " };
+        let lines = self.evidence.iter();
+        lines.map(|line| format!("{} | {}", mark(line.guilty), printable(&line.text))).collect()
+    }
+}
+
+/// The alternate form, `{:#}`, also shows known and inherited findings in full, and counts each
+/// situation.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let in_full = f.alternate();
-        let (full, brief): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|f| in_full || !f.known);
-        for finding in &brief {
-            let Finding { rule, cause, subject, profile, scenario_text, .. } = finding;
-            let profile =
-                scenario_text.as_ref().map(|_| format!(", {profile}")).unwrap_or_default();
-            writeln!(f, "{}", printable(&format!("known[{rule}]: {cause} ({subject}{profile})")))?;
-        }
-        if !brief.is_empty() {
-            writeln!(f)?;
-        }
-        full.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        let mut full = self.gravest_first().into_iter().filter(|found| in_full || !found.known);
+        full.try_for_each(|finding| writeln!(f, "{finding}"))?;
         if in_full {
             self.write_situations(f)?;
+        } else if self.findings.iter().any(|finding| finding.known) {
+            writeln!(f, "{}", self.brief_lines())?;
         }
-        let skipped =
-            self.skipped.iter().map(|skip| format!("skipped[{}]: {}", skip.rule, skip.reason));
-        let notes = self.notes.iter().map(|note| format!("note: {note}"));
-        let stale = self.stale.iter().map(|entry| {
-            format!("error: {entry} no longer reproduces; take it off the known findings")
-        });
-        let doubts = self.doubts().into_iter().map(|doubt| format!("inconclusive: {doubt}"));
-        for line in skipped.chain(notes).chain(stale).chain(doubts).chain(self.summary()) {
-            writeln!(f, "{}", printable(&line))?;
-        }
-        Ok(())
+        let mut lines = self.remarks().into_iter().chain(self.summary());
+        lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
     }
 }
 
 impl Report {
+    /// A line for each known finding, and one for each subject's inherited findings.
+    pub(super) fn brief_lines(&self) -> String {
+        let known = self.findings.iter().filter(|finding| finding.standing() == Standing::Known);
+        let known =
+            known.map(|Finding { rule, cause, subject, profile, scenario_text, .. }| {
+                let profile = scenario_text.as_ref().map(|_| format!(", {profile}"));
+                format!("known[{rule}]: {cause} ({subject}{})", profile.unwrap_or_default())
+            });
+        let inherited = self.inherited_counts().into_iter().map(|(subject, count)| {
+            format!("inherited: {subject} shows {} of the bare watcher", counted(count, "finding"))
+        });
+        known.chain(inherited).map(|line| printable(&line) + "\n").collect()
+    }
+
+    /// The subjects that have inherited findings, and how many.
+    pub(super) fn inherited_counts(&self) -> Vec<(&str, u64)> {
+        let count = |subject| {
+            let own = self.findings.iter().filter(|finding| finding.subject == subject);
+            (subject, own.filter(|found| found.standing() == Standing::Inherited).count() as u64)
+        };
+        self.subjects().into_iter().map(count).filter(|(_, count)| *count > 0).collect()
+    }
+
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let skipped =
+            self.skipped.iter().map(|skip| format!("skipped[{}]: {}", skip.rule, skip.reason));
+        let notes = self.notes.iter().map(|note| format!("note: {note}"));
+        let stale = self.stale.iter().map(|entry| format!("error: {}", stale_line(entry)));
+        let doubts = self.doubts().into_iter().map(|doubt| format!("inconclusive: {doubt}"));
+        skipped.chain(notes).chain(stale).chain(doubts).collect()
+    }
+
     fn write_situations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (subject, counts) in &self.situations {
             writeln!(f, "situations that {} met:", printable(subject))?;
@@ -91,7 +113,7 @@ impl Report {
         Ok(())
     }
 
-    fn summary(&self) -> Vec<String> {
+    pub(super) fn plan_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some(plan) = &self.plan {
             let profiles: Vec<_> = plan.profiles.iter().map(|profile| profile.name()).collect();
@@ -103,10 +125,19 @@ impl Report {
             lines.push(format!("subjects: {}", plan.subjects.join(", ")));
             lines.push(format!("profiles: {}", profiles.join(", ")));
         }
-        let counts: Vec<_> = self.situations.values().flat_map(|counts| counts.values()).collect();
-        if !counts.is_empty() {
-            let met = counts.iter().filter(|count| ***count > 0).count();
-            lines.push(format!("situations: {met} of {} reached", counts.len()));
+        lines
+    }
+
+    /// How many were reached, and how many there are, over all subjects.
+    pub(super) fn situations_reached(&self) -> (usize, usize) {
+        let counts = || self.situations.values().flat_map(|counts| counts.values());
+        (counts().filter(|count| **count > 0).count(), counts().count())
+    }
+
+    pub(super) fn summary(&self) -> Vec<String> {
+        let mut lines = self.plan_lines();
+        if let (met, all @ 1..) = self.situations_reached() {
+            lines.push(format!("situations: {met} of {all} reached"));
         }
         if let Some(explored) = self.exploration {
             lines.push(format!(
@@ -122,27 +153,25 @@ impl Report {
     }
 
     fn last_line(&self) -> String {
-        let count =
-            |test: fn(&Finding) -> bool| self.findings.iter().filter(|f| test(f)).count() as u64;
-        let verdict = match self.verdict() {
-            Verdict::Pass => "pass",
-            Verdict::Fail => "fail",
-            Verdict::Inconclusive => "inconclusive",
-        };
-        let warnings = match count(|finding| finding.warning && !finding.known) {
-            0 => String::new(),
-            warnings => format!(", {}", counted(warnings, "warning")),
-        };
-        format!(
-            "{verdict}: {} in {:.1} s, {}, {} known{warnings}",
-            counted(self.cases, "case"),
-            self.seconds,
-            counted(count(Finding::is_failure), "new finding"),
-            count(|finding| finding.known),
-        )
+        let mut parts = vec![
+            format!("{} in {:.1} s", counted(self.cases, "case"), self.seconds),
+            counted(self.count(Standing::New), "new finding"),
+            format!("{} known", self.count(Standing::Known)),
+        ];
+        if let inherited @ 1.. = self.count(Standing::Inherited) {
+            parts.push(format!("{inherited} inherited"));
+        }
+        if let warnings @ 1.. = self.count(Standing::Warning) {
+            parts.push(counted(warnings, "warning"));
+        }
+        format!("{}: {}", self.verdict().name(), parts.join(", "))
     }
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub(super) fn stale_line(entry: &str) -> String {
+    format!("{entry} no longer reproduces; take it off the known findings")
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

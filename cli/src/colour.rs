@@ -1,0 +1,40 @@
+//! Colour for text on a terminal. It is chosen by how a line starts, which is always our own text.
+
+use std::env;
+use std::io::IsTerminal;
+
+use clap::builder::styling::{AnsiColor, Style};
+
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+const DIM: Style = Style::new().dimmed();
+
+/// The text in colour, if that is wanted where it goes.
+pub(crate) fn paint(text: String, stream: impl IsTerminal) -> String {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let capable = stream.is_terminal()
+        && set("TERM").is_some_and(|term| term != "dumb")
+        && set("CLICOLOR").is_none_or(|value| value != "0");
+    if set("NO_COLOR").is_some() || !(capable || set("CLICOLOR_FORCE").is_some()) {
+        return text;
+    }
+    text.lines().map(|line| paint_line(line) + "\n").collect()
+}
+
+fn paint_line(line: &str) -> String {
+    if line.starts_with(">> |") {
+        return format!("{RED}{line}{RED:#}");
+    }
+    let Some((label, rest)) = line.split_once(':') else { return line.into() };
+    let style = match label.split('[').next().unwrap_or(label) {
+        "error" | "fail" | "    actual" => RED,
+        "warning" | "inconclusive" => YELLOW,
+        "pass" => GREEN,
+        "known" | "note" | "  expected" | "    replay" => CYAN,
+        "inherited" | "skipped" => DIM,
+        _ => return line.into(),
+    };
+    format!("{style}{label}{style:#}:{rest}")
+}

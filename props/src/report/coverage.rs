@@ -1,0 +1,92 @@
+//! How each subject fared under each rule. Not checked is never passed.
+
+use watchcheck_model::{View, client_rules};
+
+use super::{Report, Skipped};
+use crate::Finding;
+use crate::rule_index::server_rules;
+
+/// One subject under one rule.
+pub(super) enum Outcome<'a> {
+    /// Its findings, the gravest first.
+    Broken(Vec<&'a Finding>),
+    /// A known finding no longer reproduces.
+    Stale,
+    Held,
+    /// Nothing was found, but the run proves too little.
+    Undecided,
+    /// With the reason.
+    NotChecked(&'a str),
+}
+
+impl Report {
+    /// Fills `checked` and `skipped` for a client whose traces have this view.
+    pub(crate) fn cover_client(&mut self, subject: &str, view: View, met_silence: bool) {
+        let shows = |view, name| client_rules(view).any(|rule| rule.name == name);
+        let reason = |name| match name {
+            "no-stall" if !met_silence && view != View::Inside => {
+                Some("it needs minutes of silence; ask for it with --slow")
+            }
+            _ if shows(view, name) => None,
+            _ if shows(View::Cache, name) => {
+                Some("the command printed no `apply` line; if it should, flush its stdout")
+            }
+            _ if shows(View::Outside, name) => Some("the command printed no `synced` line"),
+            _ => Some("it cannot be seen from outside the process"),
+        };
+        let checked = self.checked.entry(subject.into()).or_default();
+        for rule in client_rules(View::Inside) {
+            match reason(rule.name) {
+                None => checked.push(rule.name.into()),
+                Some(why) => {
+                    self.skipped.push(Skipped { rule: rule.name.into(), reason: why.into() })
+                }
+            }
+        }
+    }
+
+    /// Every subject that the report mentions.
+    pub(super) fn subjects(&self) -> Vec<&str> {
+        let planned = self.plan.iter().flat_map(|plan| &plan.subjects);
+        let found = self.findings.iter().map(|finding| &finding.subject);
+        let all = planned.chain(self.checked.keys()).chain(self.situations.keys()).chain(found);
+        distinct(all.map(String::as_str))
+    }
+
+    /// Every rule for this kind of subject, and any other that the report mentions.
+    pub(super) fn rules(&self) -> Vec<&str> {
+        let usual: Vec<_> = match self.is_of_server() {
+            true => server_rules().map(|rule| rule.name).collect(),
+            false => client_rules(View::Inside).map(|rule| rule.name).collect(),
+        };
+        let skipped = self.skipped.iter().map(|skipped| &skipped.rule);
+        let found = self.findings.iter().map(|finding| &finding.rule);
+        let mentioned = self.checked.values().flatten().chain(skipped).chain(found);
+        distinct(usual.into_iter().chain(mentioned.map(String::as_str)))
+    }
+
+    pub(super) fn outcome(&self, subject: &str, rule: &str) -> Outcome<'_> {
+        let mut found = self.gravest_first();
+        found.retain(|finding| finding.subject == subject && finding.rule == rule);
+        let checked = self.checked.get(subject).is_some_and(|all| all.iter().any(|r| r == rule));
+        let (start, end) = (format!("{rule}: "), format!(" ({subject})"));
+        let stale = self.stale.iter().any(|gone| gone.starts_with(&start) && gone.ends_with(&end));
+        if stale && !found.iter().any(|finding| finding.is_failure()) {
+            Outcome::Stale
+        } else if !found.is_empty() {
+            Outcome::Broken(found)
+        } else if !checked {
+            let skipped = self.skipped.iter().find(|skipped| skipped.rule == rule);
+            Outcome::NotChecked(skipped.map_or("this subject was not judged by it", |s| &s.reason))
+        } else if self.doubts().is_empty() {
+            Outcome::Held
+        } else {
+            Outcome::Undecided
+        }
+    }
+}
+
+pub(super) fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = std::collections::BTreeSet::new();
+    names.filter(|name| seen.insert(*name)).collect()
+}

@@ -1,0 +1,116 @@
+//! A report as one HTML page that needs no script and no other file.
+
+mod diagram;
+mod finding;
+mod tables;
+
+use super::text::counted;
+use super::{Report, Verdict};
+use crate::escape::markup;
+use crate::finding::Standing;
+
+const STYLE: &str = include_str!("html/style.css");
+/// Nothing could run or load even if some text were not escaped.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+
+impl Report {
+    /// The report as a self-contained HTML page.
+    pub fn to_html(&self) -> String {
+        let (command, verdict) = (markup(&self.command), self.verdict().name());
+        let sections = [
+            self.header(),
+            self.section_of("New findings", Standing::New),
+            self.section_of("Warnings", Standing::Warning),
+            self.rules_table(),
+            self.section_of("Known findings", Standing::Known),
+            self.inherited_section(),
+            self.situations_table(),
+            self.footer(),
+        ];
+        format!(
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>{verdict}: watchcheck {command}</title>\n<style>\n{STYLE}</style>\n</head>\n\
+             <body>\n<main>\n{}</main>\n</body>\n</html>\n",
+            sections.concat()
+        )
+    }
+
+    fn header(&self) -> String {
+        let meaning = match self.verdict() {
+            Verdict::Pass if self.shard.is_some() => {
+                "This shard has no new finding. Only the merged report can pass the search.".into()
+            }
+            Verdict::Pass if self.findings.is_empty() => "Every rule that was checked held.".into(),
+            Verdict::Pass => "Every rule that was checked held, but for the findings below.".into(),
+            Verdict::Fail if self.has_failures() => {
+                counted(self.count(Standing::New), "new finding") + "."
+            }
+            Verdict::Fail => "The list of known findings is out of date.".into(),
+            Verdict::Inconclusive => {
+                "No new finding, but this run proves less than was asked.".into()
+            }
+        };
+        let mut facts = vec![format!("{} in {:.1} s", counted(self.cases, "case"), self.seconds)];
+        facts.extend(self.exploration.map(|explored| {
+            let end = if explored.complete { "complete" } else { "cut off" };
+            format!("{}, {end}", counted(explored.states, "state"))
+        }));
+        facts.extend(self.shard.map(|shard| format!("shard {shard}")));
+        facts.push(self.versions());
+        let stale = self.stale.iter().map(|entry| super::text::stale_line(entry));
+        let doubts = self.doubts().into_iter().map(|doubt| format!("Inconclusive: {doubt}"));
+        format!(
+            "<header id=\"verdict\" class=\"{verdict}\">\n<p class=\"command\">watchcheck {}</p>\n\
+             <h1>{verdict}</h1>\n<p>{meaning}</p>\n{}<p class=\"quiet\">{}</p>\n</header>\n",
+            markup(&self.command),
+            list(stale.chain(doubts)),
+            markup(&facts.join(" · ")),
+            verdict = self.verdict().name(),
+        )
+    }
+
+    fn cards(&self, standing: Standing, subject: Option<&str>) -> String {
+        let all = self.findings.iter().enumerate();
+        let chosen = all.filter(|(_, finding)| {
+            finding.standing() == standing && subject.is_none_or(|name| name == finding.subject)
+        });
+        chosen.map(|(number, found)| finding::card(found, number, self.is_of_server())).collect()
+    }
+
+    fn section_of(&self, title: &str, standing: Standing) -> String {
+        section(&standing.to_string(), title, &self.cards(standing, None))
+    }
+
+    fn inherited_section(&self) -> String {
+        let folds = self.inherited_counts().into_iter().map(|(subject, count)| {
+            format!(
+                "<details class=\"fold\"><summary><b>{}</b> shows {} of the bare watcher</summary>\n\
+                 {}</details>\n",
+                markup(subject),
+                counted(count, "finding"),
+                self.cards(Standing::Inherited, Some(subject))
+            )
+        });
+        section("inherited", "Inherited findings", &folds.collect::<String>())
+    }
+
+    fn footer(&self) -> String {
+        let lines = self.notes.iter().cloned().chain(self.plan_lines());
+        section("run", "About this run", &list(lines))
+    }
+}
+
+/// Nothing, if there is nothing in it.
+fn section(id: &str, title: &str, body: &str) -> String {
+    match body {
+        "" => String::new(),
+        _ => format!("<section id=\"{id}\">\n<h2>{title}</h2>\n{body}</section>\n"),
+    }
+}
+
+fn list(lines: impl Iterator<Item = String>) -> String {
+    let items: String = lines.map(|line| format!("<li>{}</li>\n", markup(&line))).collect();
+    if items.is_empty() { items } else { format!("<ul>\n{items}</ul>\n") }
+}

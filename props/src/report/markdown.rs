@@ -1,0 +1,87 @@
+//! A report as Markdown, and a finding as a bug report. Text from outside is always code.
+
+use super::Report;
+use crate::escape::{code_block, code_span};
+use crate::finding::Standing;
+use crate::{Finding, rule_named};
+
+impl Report {
+    /// The report as Markdown: the verdict, each new finding in full, and the known ones in brief.
+    pub fn to_markdown(&self) -> String {
+        let remarks = self.remarks().into_iter().chain(self.summary());
+        let mut parts = vec![
+            format!("# watchcheck {}: {}", code_span(&self.command), self.verdict().name()),
+            code_block(
+                "text",
+                &remarks.map(|line| crate::printable(&line) + "\n").collect::<String>(),
+            ),
+        ];
+        let new = self.gravest_first().into_iter().filter(|finding| !finding.known);
+        parts.extend(new.map(|finding| self.bug_report(finding, "##").trim_end().into()));
+        let known = self.brief_lines();
+        if !known.is_empty() {
+            parts.extend(["## Known findings".into(), code_block("text", &known)]);
+        }
+        parts.join("\n\n") + "\n"
+    }
+
+    /// One finding, for someone who has never heard of watchcheck. `heading` is `#` or `##`.
+    pub(super) fn bug_report(&self, finding: &Finding, heading: &str) -> String {
+        let [subject, rule, cause, expected, actual] =
+            [&finding.subject, &finding.rule, &finding.cause, &finding.expected, &finding.actual]
+                .map(|text| code_span(text));
+        let mut facts = vec![match rule_named(&finding.rule) {
+            Ok(own) => format!(
+                "- **Rule** {rule} ({}): {}\n- **Source:** <{}>",
+                finding.level, own.guarantee, own.source
+            ),
+            Err(_) => {
+                format!("- **Rule** {rule} ({}): {}", finding.level, code_span(&finding.guarantee))
+            }
+        }];
+        facts.push(format!("- **Expected:** {expected}\n- **Actual:** {actual}"));
+        if finding.scenario_text.is_some() {
+            facts.push(format!("- **Server:** {}", finding.server_needed()));
+        }
+        if finding.standing() == Standing::Known {
+            facts.extend(
+                finding.reason.iter().map(|why| format!("- **Known:** {}", code_span(why))),
+            );
+        }
+        facts.push(format!("- **Versions:** {}", code_span(&self.versions())));
+
+        let evidence = if self.is_of_server() { "Request" } else { "Trace" };
+        let mut parts = vec![
+            format!("{heading} {subject} breaks {rule}: {cause}"),
+            "Found by watchcheck, which tests Kubernetes list/watch clients and servers.".into(),
+            facts.join("\n"),
+            format!("{heading}# {evidence}"),
+        ];
+        if !self.is_of_server() {
+            let legend = "`>>` marks where it goes wrong. `#1` is the first request, and `a/x@2` is \
+                          the object `x` in the namespace `a` at resourceVersion 2.";
+            parts.push(legend.into());
+        }
+        parts.push(code_block("text", &finding.evidence_lines().join("\n")));
+        parts.extend(reproduction(finding, heading));
+        parts.join("\n\n") + "\n"
+    }
+}
+
+fn reproduction(finding: &Finding, heading: &str) -> Vec<String> {
+    let mut parts = Vec::new();
+    if let Some(text) = &finding.scenario_text {
+        let path = finding.scenario.as_ref().map(|path| path.to_string_lossy());
+        let path = code_span(path.as_deref().unwrap_or("scenario.toml"));
+        let then =
+            if finding.reproduce.is_some() { "" } else { ", and give it to `watchcheck replay`" };
+        parts.extend([format!("Save this scenario as {path}{then}:"), code_block("toml", text)]);
+    }
+    if let Some(command) = &finding.reproduce {
+        parts.extend(["Run:".into(), code_block("sh", &crate::printable(command))]);
+    }
+    if !parts.is_empty() {
+        parts.insert(0, format!("{heading}# To reproduce"));
+    }
+    parts
+}

@@ -1,0 +1,194 @@
+//! A trace as a JSON file, with all that it takes to judge it as its run did.
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use watchcheck_model::{Key, Level, Reply, Trace, Version, View, What, judge};
+
+use crate::escape::printable_json;
+use crate::files::{FORMAT, Source};
+use crate::names::checksum;
+use crate::{Error, Finding, KnownFindings, Report, ScenarioFile};
+
+/// No larger trace is saved: reading one takes many times its size in memory.
+const BYTES_MAX: usize = 16 << 20;
+/// More entries than this cannot fit, which is cheaper to see before they are encoded.
+pub(crate) const ENTRIES_MAX: usize = BYTES_MAX / 32;
+
+/// A saved trace that has been checked, and can be judged again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TraceFile {
+    content: Content,
+    scenario: Option<ScenarioFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Content {
+    /// The versions that recorded it.
+    build: String,
+    /// Whether a *should* finding failed its run.
+    strict: bool,
+    /// Telling these takes a run of the bare watcher, so the trace alone cannot.
+    inherited: Vec<Inherited>,
+    scenario: Option<String>,
+    trace: Trace,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Inherited {
+    rule: String,
+    cause: String,
+    from: String,
+}
+
+impl TraceFile {
+    /// Reads a file, and refuses one that is inconsistent or was changed since it was recorded.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::parse(&Source::read(path)?)
+    }
+
+    /// The trace.
+    pub fn trace(&self) -> &Trace {
+        &self.content.trace
+    }
+
+    /// Holds the trace against this release's rules. A new *should* finding fails if it did in the
+    /// run that was recorded, or if `strict` is set.
+    pub fn judge(&self, known: &KnownFindings, strict: bool) -> Report {
+        let (mut report, started) = (Report::new("judge"), Instant::now());
+        let Content { build, inherited, trace, .. } = &self.content;
+        for violation in judge(trace) {
+            let mut finding = match &self.scenario {
+                Some(file) => Finding::of(&file.scenario, trace, &violation),
+                None => Finding::in_trace(trace, &violation),
+            };
+            let mut sources = inherited.iter();
+            let source = sources.find(|i| i.rule == finding.rule && i.cause == finding.cause);
+            finding.inherited = source.map(|source| source.from.clone());
+            finding.warning = finding.level == Level::Should && !strict && !self.content.strict;
+            report.findings.push(finding);
+        }
+        known.mark(&mut report.findings);
+        let silent = |(_, what): (_, &What)| matches!(what, What::Reply(_, Reply::Silence));
+        report.cover_client(
+            &trace.subject.name,
+            trace.subject.view,
+            trace.happenings().any(silent),
+        );
+        (report.cases, report.build) = (1, Some(build.clone()));
+        report.seconds = started.elapsed().as_secs_f64();
+        report
+    }
+
+    /// The text of the file for one of a report's traces, or why there can be none.
+    pub(crate) fn text(
+        report: &Report,
+        trace: &Trace,
+        scenario: Option<&str>,
+    ) -> Result<String, String> {
+        let too_large = || "it would be larger than 16 MiB".to_owned();
+        if trace.entries.len() > ENTRIES_MAX {
+            return Err(too_large());
+        }
+        trace.validate()?;
+        let own = || report.findings.iter().filter(|f| f.subject == trace.subject.name);
+        let should = own().find(|finding| finding.level == Level::Should);
+        let inherited = own().filter_map(|Finding { rule, cause, inherited, .. }| {
+            Some(Inherited { rule: rule.clone(), cause: cause.clone(), from: inherited.clone()? })
+        });
+        let content = Content {
+            build: report.versions(),
+            strict: should.map_or(trace.subject.view == View::Inside, |finding| !finding.warning),
+            inherited: inherited.collect(),
+            scenario: scenario.map(Into::into),
+            trace: trace.clone(),
+        };
+        let text = sealed(serde_json::to_value(content).map_err(|error| error.to_string())?);
+        if text.len() > BYTES_MAX { Err(too_large()) } else { Ok(text) }
+    }
+
+    pub(crate) fn parse(source: &Source) -> Result<Self, Error> {
+        let bad = |problem: &str| source.error(None, &format!("not a watchcheck trace: {problem}"));
+        let mut fields: serde_json::Map<_, _> =
+            serde_json::from_str(&source.text).map_err(|error| match error.is_eof() {
+                true => source.error(None, &format!("the trace is cut short: {error}")),
+                false => bad(&error.to_string()),
+            })?;
+        let format = fields.remove("format").and_then(|format| u32::deserialize(format).ok());
+        source.check_format(format.ok_or_else(|| bad("it has no `format` number"))?)?;
+        if !fields.contains_key("trace") {
+            return Err(bad("it has no `trace`; `--out` saves those as NAME.trace.json"));
+        }
+        let claimed = fields.remove("checksum");
+        let mut value = Value::Object(fields);
+        let intact = claimed == Some(seal(&mut value).into());
+
+        // The checksum comes last, because the other checks can say what is wrong.
+        let content = decode(value).map_err(|error| bad(&error.to_string()))?;
+        let inconsistent = |why| source.error(None, &format!("the trace is inconsistent: {why}"));
+        content.trace.validate().map_err(inconsistent)?;
+        if !intact {
+            let problem = "the trace was changed after it was recorded: its checksum does not \
+                           match. To try a variant, edit its scenario and replay that";
+            return Err(source.error(None, problem));
+        }
+        let name = format!("the scenario in {}", source.name);
+        let scenario = content.scenario.as_ref().map(|text| ScenarioFile::parse(&name, text));
+        Ok(Self { scenario: scenario.transpose()?, content })
+    }
+}
+
+/// The checksum of what the JSON means, so that a formatter or a checkout does no harm.
+fn seal(content: &mut Value) -> String {
+    content.sort_all_objects();
+    checksum(content.to_string().as_bytes())
+}
+
+fn sealed(mut content: Value) -> String {
+    let checksum = seal(&mut content);
+    let fields = laid_out(&content, 0).split_off(1);
+    printable_json(&format!("{{\n \"format\": {FORMAT},\n \"checksum\": \"{checksum}\",{fields}\n"))
+}
+
+/// One line for each write, request and entry, for `grep` and `diff`.
+fn laid_out(value: &Value, depth: usize) -> String {
+    let (open, items, close): (_, Vec<_>, _) = match value {
+        Value::Object(fields) if depth < 2 => {
+            let field = |(name, value)| format!("\"{name}\": {}", laid_out(value, depth + 1));
+            ('{', fields.iter().map(field).collect(), '}')
+        }
+        Value::Array(items) if !items.is_empty() => {
+            ('[', items.iter().map(Value::to_string).collect(), ']')
+        }
+        _ => return value.to_string(),
+    };
+    let indent = " ".repeat(depth);
+    format!("{open}\n{indent} {}\n{indent}{close}", items.join(&format!(",\n{indent} ")))
+}
+
+/// A client may print any name for its cache, but [`Key`] decodes only valid ones. So those
+/// entries are decoded apart.
+fn decode(mut value: Value) -> serde_json::Result<Content> {
+    let entries = value.pointer_mut("/trace/entries").and_then(Value::as_array_mut);
+    let mut caches = Vec::new();
+    for (index, entry) in entries.into_iter().flatten().enumerate() {
+        if let Some(cache) = entry.pointer_mut("/what/cache") {
+            let changes = std::mem::replace(cache, Value::Array(Vec::new()));
+            caches.push((index, Vec::<(String, Option<Version>)>::deserialize(changes)?));
+        }
+    }
+    let mut content = Content::deserialize(value)?;
+    for (index, changes) in caches {
+        let changes = changes.into_iter().map(|(key, version)| {
+            let (namespace, name) = key.split_once('/').unwrap_or(("", &key));
+            (Key::new(namespace, name), version)
+        });
+        content.trace.entries[index].what = What::Cache(changes.collect());
+    }
+    Ok(content)
+}
