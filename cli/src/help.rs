@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         for command in Command::command().get_subcommands() {
-            let help = command.get_after_help().expect(command.get_name()).to_string();
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let start = format!("  watchcheck {}", command.get_name());
             let examples: Vec<_> = help.lines().filter(|line| line.starts_with(&start)).collect();
             assert!(!examples.is_empty(), "{start}");

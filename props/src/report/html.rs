@@ -22,9 +22,9 @@ impl Report {
             self.section_of("New findings", Standing::New),
             self.section_of("Warnings", Standing::Warning),
             self.rules_table(),
+            self.situations_table(),
             self.section_of("Known findings", Standing::Known),
             self.inherited_section(),
-            self.situations_table(),
             self.footer(),
         ];
         format!(

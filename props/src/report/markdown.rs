@@ -71,14 +71,12 @@ impl Report {
 fn reproduction(finding: &Finding, heading: &str) -> Vec<String> {
     let mut parts = Vec::new();
     if let Some(text) = &finding.scenario_text {
-        let path = finding.scenario.as_ref().map(|path| path.to_string_lossy());
-        let path = code_span(path.as_deref().unwrap_or("scenario.toml"));
-        let then =
-            if finding.reproduce.is_some() { "" } else { ", and give it to `watchcheck replay`" };
-        parts.extend([format!("Save this scenario as {path}{then}:"), code_block("toml", text)]);
+        let advice = "Save this as `scenario.toml`, and give it to `watchcheck replay`:";
+        parts.extend([advice.into(), code_block("toml", text)]);
     }
     if let Some(command) = &finding.reproduce {
-        parts.extend(["Run:".into(), code_block("sh", &crate::printable(command))]);
+        let advice = if parts.is_empty() { "Run:" } else { "Where it was found, the command is:" };
+        parts.extend([advice.into(), code_block("sh", &crate::printable(command))]);
     }
     if !parts.is_empty() {
         parts.insert(0, format!("{heading}# To reproduce"));
