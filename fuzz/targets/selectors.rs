@@ -1,0 +1,23 @@
+//! A selector that is accepted is written back with its meaning, and a comma means "and".
+#![no_main]
+
+use watchcheck_model::{FieldSelector, Key, LabelSelector, Labels};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Ok(selector) = text.parse::<LabelSelector>() {
+        assert_eq!(selector.to_string().parse(), Ok(selector.clone()));
+        if !selector.is_empty() {
+            let labels: Labels = "a=1,b=c".parse().unwrap();
+            let matches =
+                |more| format!("{text},{more}").parse::<LabelSelector>().unwrap().matches(&labels);
+            assert_eq!((matches("a"), matches("!a")), (selector.matches(&labels), false));
+        }
+    }
+    if let Ok(selector) = text.parse::<FieldSelector>() {
+        assert_eq!(selector.to_string().parse(), Ok(selector.clone()));
+        if selector.matches(&Key::new("a", "b")) {
+            assert!(selector.only_namespace().is_none_or(|namespace| namespace == "a"));
+            assert!(selector.only_name().is_none_or(|name| name == "b"));
+        }
+    }
+});
