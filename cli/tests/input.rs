@@ -57,6 +57,20 @@ fn replay_warns_once_of_a_step_that_did_nothing() {
 }
 
 #[test]
+fn replay_with_a_command_warns_too_and_that_server_is_on_loopback() {
+    let client = r#"
+        [[ $WATCHCHECK_URL == http://127.0.0.1:* ]] || exit 1
+        for query in '' 'watch=1&resourceVersion=3'; do
+          exec 3<>"/dev/tcp/127.0.0.1/${WATCHCHECK_URL##*:}"
+          printf 'GET /api/v1/configmaps?%s HTTP/1.0\r\n\r\n' "$query" >&3
+          cat <&3 >/dev/null
+        done"#;
+    let arguments = ["replay", "s.toml", "--patience", "1s", "--", "bash", "-c", client];
+    let (code, stderr) = finish(start(IDLE, &arguments));
+    assert!(code == 0 && stderr.contains(WARNING), "{code}: {stderr}");
+}
+
+#[test]
 fn serve_warns_of_a_step_that_did_nothing() {
     assert!(serve(IDLE).ends_with(WARNING));
 }

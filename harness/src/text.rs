@@ -11,7 +11,8 @@ use std::time::Duration;
 const WRITER_WAIT: Duration = Duration::from_secs(2);
 
 /// Reads a file of at most `mebibytes_max`, in UTF-8 or in the UTF-16 that a Windows shell writes,
-/// with or without a byte-order mark. An error names the cause, but not the file.
+/// with or without a byte-order mark. If all its lines end in a lone CR, they get LF instead.
+/// An error names the cause, but not the file.
 pub fn read_text(path: &Path, mebibytes_max: u64) -> io::Result<String> {
     let bytes_max = mebibytes_max.saturating_mul(1 << 20);
     let too_large = || {
@@ -55,7 +56,7 @@ fn decode(bytes: Vec<u8>) -> Result<String, usize> {
     };
     // A tool that does not know the mark adds a second one.
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    Ok(text)
+    Ok(if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n") } else { text })
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
@@ -85,6 +86,12 @@ mod tests {
                 assert_eq!(decode(bytes).as_deref(), Ok(text));
             }
         }
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line_only_if_nothing_else_does() {
+        assert_eq!(decode(b"a\rb\r".into()).as_deref(), Ok("a\nb\n"));
+        assert_eq!(decode(b"a\rb\n".into()).as_deref(), Ok("a\rb\n"));
     }
 
     #[test]

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 use serde_json::{Map, Value, json};
+use serde_saphyr::Error as YamlError;
+use serde_saphyr::budget::BudgetBreach;
 use tokio::time::{sleep, timeout};
 use watchcheck_model::probe::{Item, PICKED_LABEL, RUN_LABEL, Write};
 
@@ -34,11 +36,8 @@ impl FromStr for Template {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // The parser's own message quotes the text, which may be a Secret.
-        let documents: Vec<Value> = serde_saphyr::from_multiple(text).map_err(|error| {
-            let line = error.location().map(|place| format!(" (line {})", place.line()));
-            format!("it is neither YAML nor JSON{}", line.unwrap_or_default())
-        })?;
+        let documents: Vec<Value> =
+            serde_saphyr::from_multiple(text).map_err(|error| explain_yaml(&error))?;
         let Ok([Value::Object(mut object)]) = <[Value; 1]>::try_from(documents) else {
             return Err("it must hold exactly one object".to_owned());
         };
@@ -60,6 +59,25 @@ impl FromStr for Template {
         object.insert("metadata".to_owned(), metadata.into());
         Ok(Self(object.into()))
     }
+}
+
+/// The parser's own message quotes the text, which may be a Secret.
+fn explain_yaml(error: &YamlError) -> String {
+    let mut cause = error.without_snippet();
+    while let YamlError::AliasError { error, .. } = cause {
+        cause = error.without_snippet();
+    }
+    let problem = match cause {
+        YamlError::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            "it nests deeper than the limit of 64 levels"
+        }
+        YamlError::Budget { .. } | YamlError::AliasReplayLimitExceeded { .. } => {
+            "it is over the limit of 250000 values, or has too many aliases or documents"
+        }
+        _ => "it is neither YAML nor JSON",
+    };
+    let line = error.location().map(|place| format!(" (line {})", place.line()));
+    format!("{problem}{}", line.unwrap_or_default())
 }
 
 impl Template {
@@ -248,6 +266,27 @@ impl<'a> Writer<'a> {
         match item.filter(|item| ours(item) && !item.version.is_empty()).zip(json) {
             Some((item, json)) => Ok(Stored { item, json }),
             None => Err(Failure::Unusable("the answer is not that object with a version")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_past_a_limit_is_refused_by_that_limit() {
+        let indented: String = (0..70).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect();
+        let doubling = |n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1);
+        let aliases: String = (1..30).map(doubling).collect();
+        for (text, limit) in [
+            (indented, "limit of 64 levels"),
+            (format!("a: {}{}", "[".repeat(70), "]".repeat(70)), "limit of 64 levels"),
+            (format!("{}1{}", "{\"a\":".repeat(9999), "}".repeat(9999)), "limit of 64 levels"),
+            (format!("a0: &a0 x\n{aliases}"), "limit of 250000 values"),
+        ] {
+            let error = text.parse::<Template>().unwrap_err();
+            assert!(error.contains(limit), "{}: {error}", &text[..20]);
         }
     }
 }

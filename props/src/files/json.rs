@@ -7,8 +7,8 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use super::{DEPTH_MAX, Error, Source, too_deep};
 
-/// A value can take two bytes in a file and 32 in memory, so the size alone is no bound.
-const VALUES_MAX: usize = 16_000_000;
+/// A value can take a few bytes in a file and hundreds in memory, so the size alone is no bound.
+const VALUES_MAX: usize = 4_000_000;
 
 /// No TOML starts with a brace, or with a block comment.
 pub(super) fn is_json(text: &str) -> bool {

@@ -15,13 +15,21 @@ const PLAINER: [(&str, &str); 4] = [
     ("expected a sequence", "expected an array in [ ]"),
 ];
 
+/// What pasting from a page or a chat brings along, and the parser does not name.
+const PASTED: [(&[char], &str); 4] = [
+    (&['\u{a0}', '\u{202f}'], "a no-break space, which must be a plain one"),
+    (&['\u{200b}', '\u{feff}'], "an invisible character"),
+    (&['“', '”', '‘', '’'], "curly quotes, which must be straight"),
+    (&['`'], "backticks: take out any Markdown fence"),
+];
+
 impl Source {
     /// An error in the TOML value at `span`. If that is a table, the line is that of the key or
     /// value which `problem` quotes first.
     pub(crate) fn mistake(&self, span: Option<Range<usize>>, problem: &str) -> Error {
-        let root = DeTable::parse(&self.text).ok();
-        let root = root.map(|root| Spanned::new(root.span(), DeValue::Table(root.into_inner())));
-        let table = root.as_ref().zip(span.as_ref()).and_then(|(root, span)| table_at(root, span));
+        let Ok(root) = DeTable::parse(&self.text) else { return self.bad_syntax(span, problem) };
+        let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
+        let table = span.as_ref().and_then(|span| table_at(&root, span));
         let members = || table.into_iter().flatten();
 
         let mut quoted = problem.split(['`', '"']).skip(1).step_by(2);
@@ -47,6 +55,16 @@ impl Source {
             text = text.replacen(", expected", &format!(" (did you mean `{meant}`?), expected"), 1);
         }
         self.error(culprit.map(|(key, _)| key.span()).or(span), &text)
+    }
+
+    fn bad_syntax(&self, span: Option<Range<usize>>, problem: &str) -> Error {
+        let before = span.as_ref().and_then(|span| self.text.get(..span.start));
+        let line = before.and_then(|text| self.text.split('\n').nth(text.matches('\n').count()));
+        let code = line.and_then(|line| line.split('#').next()).unwrap_or_default();
+        match PASTED.iter().find(|(characters, _)| code.contains(*characters)) {
+            Some((_, what)) => self.error(span, &format!("{problem}; the line has {what}")),
+            None => self.error(span, problem),
+        }
     }
 
     fn spells(&self, value: &Spanned<DeValue<'_>>, word: &str) -> bool {

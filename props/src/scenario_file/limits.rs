@@ -51,14 +51,18 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
         Step::Answer {} | Step::Deliver {} | Step::Sync {} | Step::Bookmark { .. } => 0,
         _ => step.times().into(),
     };
-    let sent = objects * (1 + steps.iter().map(reloads).sum::<u64>()).min(u32::MAX.into());
-    let pages = client.page_size.map_or(0, |size| sent / u64::from(size));
-    let bytes = (sent + moves).saturating_mul(OBJECT_BYTES + longest_object(scenario));
+    let loads = 1 + steps.iter().map(reloads).sum::<u64>();
+    let sent = loads * (objects + named_bytes(scenario) / OBJECT_BYTES);
+    let pages = client.page_size.map_or(0, |size| loads * objects / u64::from(size));
+    // The trace keeps the selectors of each request.
+    let selectors = format!("{}{}", client.labels, client.fields).len() as u64;
+    let requests = (moves + pages).saturating_mul(1 + selectors / OBJECT_BYTES);
+    let bytes = (sent + moves).saturating_mul(OBJECT_BYTES);
     let chunks = server.chunk_bytes.map_or(0, |size| bytes / u64::from(size));
 
     let estimates = [
         (sent, OBJECTS_SENT_MAX, "objects sent", "fewer objects or faults"),
-        (moves + pages, REQUESTS_MAX, "requests", "fewer `times`, shorter waits or larger pages"),
+        (requests, REQUESTS_MAX, "requests", "fewer `times`, shorter waits or larger pages"),
         (chunks, CHUNKS_MAX, "chunks", "fewer objects or a larger `chunk-bytes`"),
         (objects * moves, COMPARISONS_MAX, "cache comparisons", "fewer objects or steps"),
     ];
@@ -70,8 +74,8 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
     }
 }
 
-/// The most bytes that a key and labels add to an object.
-fn longest_object(scenario: &Scenario) -> u64 {
+/// The size of the keys and labels of the objects that the file names.
+fn named_bytes(scenario: &Scenario) -> u64 {
     let initial = scenario.objects.iter().map(|initial| (&initial.object, &initial.labels));
     let written = scenario.steps.iter().filter_map(|step| match step {
         Step::Create { object, labels } | Step::Relabel { object, labels } => {
@@ -80,5 +84,5 @@ fn longest_object(scenario: &Scenario) -> u64 {
         _ => None,
     });
     let sizes = initial.chain(written).map(|(key, labels)| format!("{key}{labels}").len());
-    sizes.max().unwrap_or(0) as u64
+    sizes.sum::<usize>() as u64
 }

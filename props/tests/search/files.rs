@@ -21,6 +21,7 @@ fn saved(bytes: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
 fn a_mistake_is_named_with_its_line() {
     for (text, expected) in [
         ("", "f:1: missing field `format`"),
+        ("```toml\nformat = 1", "f:1: key with no value, expected `=`; the line has backticks"),
         ("format = 0", "f: there is no format 0; write format 1"),
         ("format = 1\nstep = []", "f:2: unknown field `step`"),
         ("format = 1\nsteps = [\n{do='sync'},\n{do='synk'}]", "f:4: unknown variant `synk`"),
@@ -81,12 +82,25 @@ fn a_typo_gets_its_line_and_the_nearest_word() {
 }
 
 #[test]
+fn what_pasting_brings_along_is_named() {
+    for (text, cause) in [
+        ("steps =\u{a0}[]", "no-break space"),
+        ("steps = [\n{ do = “sync” }]", "curly quotes"),
+        ("\u{200b}steps = []", "invisible character"),
+    ] {
+        assert!(refusal(text).contains(cause), "{}", refusal(text));
+    }
+    assert!(!refusal("steps = ] # ‘a’").contains("curly"));
+}
+
+#[test]
 fn a_scenario_past_a_limit_is_refused_by_that_limit() {
     let steps = |step: &str, count| format!("steps = [{}]\n", format!("{step},\n").repeat(count));
     let filler = |count| format!("[server]\nfiller-objects = {count}\n");
     let dotted = format!("{{{}b = ", "a.".repeat(60));
     let terms: Vec<_> = (0..65).map(|number| format!("a{number}=b")).collect();
     let terms = terms.join(",");
+    let long_selector = format!("[client]\nfields = 'metadata.name={}'", "a".repeat(2000));
     for (text, limit) in [
         ("#\n".repeat(4 << 20), "f: it is larger than the limit of 8 MiB"),
         ("#".repeat((1 << 20) + 1), "f:2: the line is longer than the limit of 1 MiB"),
@@ -99,6 +113,7 @@ fn a_scenario_past_a_limit_is_refused_by_that_limit() {
         (steps(&format!("{{do='create',object='a/x',labels='{terms}'}}"), 1), "limit of 64 terms"),
         (steps("{do='close',times=10000}", 26), "260000 requests, over the limit of 250000"),
         (steps("{do='wait',seconds=86400}", 3) + "[client]\ntimeout=1", "requests, over"),
+        (steps("{do='close',times=10000}", 5) + &long_selector, "requests, over"),
         (filler(300_000) + "[client]\npage-size=1", "requests, over"),
         (steps("{do='close'}", 3) + &filler(1_000_000), "objects sent, over the limit of 3000000"),
         (filler(100_000) + "chunk-bytes=1", "chunks, over the limit of 20000000"),
@@ -121,13 +136,16 @@ fn a_huge_mistake_is_not_quoted_whole() {
 }
 
 #[test]
-fn json_is_held_to_its_nesting_limit() {
+fn json_is_held_to_its_limits() {
     let nested = |open: &str| {
         let file = saved(format!("{{\"format\": 1,\n\"a\": {}", open.repeat(64)));
         Report::load(file.path()).unwrap_err().to_string()
     };
     assert!(nested("[").ends_with(":2: it nests deeper than the limit of 64 levels"));
     assert!(!nested(r#""\"[","#).contains("nests"));
+    let many = saved(format!("{{\"a\": [{}0]}}", "0,".repeat(4_000_000)));
+    let error = Report::load(many.path()).unwrap_err().to_string();
+    assert!(error.ends_with("it has more values than the limit of 4000000"), "{error}");
 }
 
 #[test]
