@@ -5,10 +5,11 @@ use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use watchcheck::model::{
     Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step, Target,
 };
-use watchcheck::{Error, KnownFindings, ScenarioFile};
+use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
 
 fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
@@ -16,6 +17,25 @@ fn kept(name: &str) -> PathBuf {
 
 fn key(text: &str) -> Key {
     text.parse().unwrap()
+}
+
+fn kept_json(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(kept(name)).unwrap()).unwrap()
+}
+
+/// All that the file says was read. A later release may know more members.
+fn assert_holds(read: &Value, kept: &Value, place: &str) {
+    match (read, kept) {
+        (_, Value::Object(members)) => {
+            for (name, kept) in members {
+                assert_holds(&read[name], kept, &format!("{place}.{name}"));
+            }
+        }
+        (Value::Array(read), Value::Array(kept)) if read.len() == kept.len() => {
+            read.iter().zip(kept).for_each(|(read, kept)| assert_holds(read, kept, place));
+        }
+        _ => assert_eq!(read, kept, "{place}"),
+    }
 }
 
 /// The kept file gives the same value in each spelling, and is refused once its format is newer.
@@ -125,4 +145,44 @@ fn known_findings_of_format_1_open() {
     assert_eq!((bare.profile, &*bare.reason), (None, "Our schema is enforced."));
     assert_eq!(bare.scenario, None);
     check_variants("known.toml", KnownFindings::load);
+}
+
+#[test]
+fn a_trace_of_format_1_opens() {
+    let file = TraceFile::load(&kept("trace.json")).unwrap();
+    let trace = file.trace();
+    assert_holds(&serde_json::to_value(trace).unwrap(), &kept_json("trace.json")["trace"], "trace");
+    assert_eq!((&*trace.subject.name, trace.config.page_size), ("list-watch", Some(1)));
+    assert_eq!((trace.history.changes().len(), trace.requests.len()), (4, 6));
+    assert_eq!((trace.entries.len(), trace.entries[44].at), (45, 602_377));
+    assert!(trace.skipped_steps().eq([6]));
+
+    let report = file.judge(&KnownFindings::default(), false);
+    assert_eq!(crate::causes(&report), ["no-stall waits-for-list-headers"]);
+    assert_eq!((report.verdict(), report.findings[0].steps), (Verdict::Fail, 10));
+    assert_eq!(report.build.as_deref(), Some("watchcheck 0.1.0, kube 5.3.0"));
+    check_variants("trace.json", TraceFile::load);
+}
+
+#[test]
+fn a_report_of_format_1_opens() {
+    let report = Report::load(&kept("report.json")).unwrap();
+    let mut file = kept_json("report.json");
+    // A shard's traces are only passed on, as files of their own.
+    file.as_object_mut().unwrap().remove("traces").unwrap();
+    assert_holds(&serde_json::from_str(&report.to_json()).unwrap(), &file, "report");
+    assert_eq!((&*report.command, report.cases, report.seconds), ("explore", 515, 0.25));
+    assert_eq!(report.exploration.map(|it| (it.states, it.complete)), Some((295, true)));
+    assert_eq!(crate::causes(&report), ["no-stall waits-for-list-headers"]);
+    assert_eq!((report.findings[0].hits, report.findings[0].known), (16, true));
+    check_variants("report.json", Report::load);
+}
+
+#[test]
+fn a_report_of_many_findings_opens() {
+    let mut file = kept_json("report.json");
+    file["findings"] = vec![file["findings"][0].clone(); 1000].into();
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&saved, format!("{file:#}")).unwrap();
+    assert_eq!(Report::load(saved.path()).unwrap().findings.len(), 1000);
 }
