@@ -15,9 +15,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     if let Ok(selector) = text.parse::<FieldSelector>() {
         assert_eq!(selector.to_string().parse(), Ok(selector.clone()));
-        if selector.matches(&Key::new("a", "b")) {
-            assert!(selector.only_namespace().is_none_or(|namespace| namespace == "a"));
-            assert!(selector.only_name().is_none_or(|name| name == "b"));
-        }
+        let key = Key::new("a", "b");
+        let matches =
+            |more| format!("{text},{more}").parse::<FieldSelector>().unwrap().matches(&key);
+        assert_eq!(matches("metadata.name=b"), selector.matches(&key));
+        assert!(!matches("metadata.namespace!=a"));
     }
 });

@@ -34,7 +34,7 @@ impl Scope {
     }
 
     /// Whether either selector is set.
-    pub fn has_selector(&self) -> bool {
+    pub(crate) fn has_selector(&self) -> bool {
         !self.labels.is_empty() || !self.fields.is_empty()
     }
 }
@@ -191,12 +191,12 @@ impl FieldSelector {
     }
 
     /// The one namespace that it allows, if it requires one.
-    pub fn only_namespace(&self) -> Option<&str> {
+    pub(crate) fn only_namespace(&self) -> Option<&str> {
         self.0.iter().find(|test| !test.on_name && test.equal).map(|test| test.value.as_str())
     }
 
     /// The one name that it allows, if it requires one.
-    pub fn only_name(&self) -> Option<&str> {
+    pub(crate) fn only_name(&self) -> Option<&str> {
         self.0.iter().find(|test| test.on_name && test.equal).map(|test| test.value.as_str())
     }
 }

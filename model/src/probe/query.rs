@@ -82,7 +82,7 @@ impl Query {
     }
 
     /// The version asked for, unless it is one of the two that name no point in history.
-    pub fn fixed_version(&self) -> Option<&str> {
+    pub(super) fn fixed_version(&self) -> Option<&str> {
         self.version.as_deref().filter(|version| *version != "0")
     }
 

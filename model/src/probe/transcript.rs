@@ -173,7 +173,7 @@ impl List {
     }
 
     /// The answer, if it was the whole selection in one page.
-    pub fn whole(&self) -> Option<&Page> {
+    pub(super) fn whole(&self) -> Option<&Page> {
         self.page().filter(|page| page.next.is_none() && self.query.token.is_none())
     }
 
@@ -276,7 +276,7 @@ impl Watch {
 
     /// Whether the server ended a watch that it had taken on, without any of the usual reasons:
     /// an expiry, a timeout, or a client that falls behind a flood of events.
-    pub fn ended_early(&self) -> bool {
+    pub(super) fn ended_early(&self) -> bool {
         const SHORTEST_TIMEOUT: Duration = Duration::from_secs(30);
         const FLOOD: usize = 100;
         let Some((at, ending)) = &self.ended else { return false };
