@@ -8,11 +8,11 @@ use anyhow::{Result, ensure};
 use crate::Build;
 use crate::search::SearchArgs;
 
-const DEFAULT_CASES: u64 = 200_000;
+const DEFAULT_CASES: u64 = 100_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// How many scenarios to run, over all subjects, profiles and shards [default: 200000, or no
+    /// How many scenarios to run, over all subjects, profiles and shards [default: 100000, or no
     /// limit with --time]
     #[arg(long, value_name = "N")]
     cases: Option<u64>,

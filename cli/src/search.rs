@@ -15,7 +15,7 @@ use crate::progress::{Meter, catch_interrupt};
 
 #[derive(clap::Args)]
 pub(crate) struct SearchArgs {
-    /// list-watch, streaming-list, reference or reference-streaming; may be repeated
+    /// A built-in subject, such as list-watch, reflect-shared or controller; may be repeated
     #[arg(long, value_name = "NAME")]
     subject: Vec<String>,
     /// apiserver, contract or broken; may be repeated [default: all]

@@ -1,20 +1,19 @@
 //! `watchcheck server`
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use watchcheck::ServerCheck;
 use watchcheck::harness::probe::{Probe, Resource, Target, Template};
+use watchcheck::harness::read_text;
 use watchcheck::model::probe::Patience;
 
 use crate::output::{Output, tell};
 use crate::progress::catch_interrupt;
 
-const TEMPLATE_BYTES_MAX: u64 = 1 << 20;
+const TEMPLATE_MEBIBYTES_MAX: u64 = 1;
 const WAIT_MAX: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args)]
@@ -96,9 +95,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 fn read_template(path: &Path) -> Result<Template> {
     let read = || {
-        let mut text = String::new();
-        let bytes = File::open(path)?.take(TEMPLATE_BYTES_MAX + 1).read_to_string(&mut text)?;
-        ensure!(bytes as u64 <= TEMPLATE_BYTES_MAX, "it is over 1 MiB");
+        let text = read_text(path, TEMPLATE_MEBIBYTES_MAX)?;
         text.parse().map_err(|problem: String| anyhow!(problem))
     };
     read().with_context(|| format!("cannot use the template {}", path.display()))

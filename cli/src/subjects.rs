@@ -7,10 +7,14 @@ use watchcheck::{KnownFindings, Subject};
 
 use crate::output::quoted;
 
+#[cfg(feature = "bundled")]
+const BUNDLED_KUBE: &str = "5.3.0";
+
 /// The kube release inside a `watchcheck` binary.
 pub struct Build {
     pub(crate) kube: String,
     pub(crate) watchers: Vec<Subject>,
+    derived: Vec<Subject>,
     pub(crate) known: KnownFindings,
     /// How a user starts this binary, for the commands that it prints.
     pub(crate) program: String,
@@ -28,19 +32,25 @@ impl Build {
             false => quoted(env::args_os().next().unwrap_or_else(|| "watchcheck".into())),
         };
         let (watchers, known) = (watchcheck::kube_subjects(), KnownFindings::bundled());
-        Self { kube: "bundled".into(), watchers, known, program }
+        Self {
+            kube: BUNDLED_KUBE.into(),
+            watchers,
+            derived: watchcheck::derived_subjects(),
+            known,
+            program,
+        }
     }
 
     /// Another release or a checkout, as `cargo xtask kube` names it in `WATCHCHECK_KUBE`.
-    pub fn other(watchers: Vec<Subject>) -> Self {
+    pub fn other(watchers: Vec<Subject>, derived: Vec<Subject>) -> Self {
         let kube = env::var("WATCHCHECK_KUBE").unwrap_or_default();
         let program = format!("cargo xtask kube {}", quoted(&kube));
-        Self { kube, watchers, known: KnownFindings::bundled().borrowed(), program }
+        Self { kube, watchers, derived, known: KnownFindings::bundled().borrowed(), program }
     }
 
     /// Every built-in subject.
     pub(crate) fn subjects(&self) -> Vec<Subject> {
-        [self.watchers.clone(), watchcheck::reference_subjects()].concat()
+        [self.watchers.clone(), self.derived.clone(), watchcheck::reference_subjects()].concat()
     }
 
     /// The subjects with these names, in the built-in order.
@@ -52,5 +62,14 @@ impl Build {
         }
         subjects.retain(|subject| names.iter().any(|name| name == subject.name()));
         Ok(subjects)
+    }
+}
+
+#[cfg(all(test, feature = "bundled"))]
+mod tests {
+    #[test]
+    fn reports_name_the_kube_that_is_built_in() {
+        let manifest = std::fs::read_to_string("../Cargo.toml").unwrap();
+        assert!(manifest.contains(&format!("kube = {{ version = \"={}\"", super::BUNDLED_KUBE)));
     }
 }

@@ -106,15 +106,14 @@ fn model_writes_the_same_bytes() {
 }
 
 #[test]
-fn watcher_findings_of_the_apiserver_profile_have_a_confirmation() {
+fn findings_of_the_apiserver_profile_have_a_confirmation() {
     let known: toml::Table = include_str!("../../props/known/kube.toml").parse().unwrap();
-    let confirmations = include_str!("real/confirm.rs");
+    let confirmations =
+        [include_str!("real/confirm.rs"), include_str!("real/confirm/consumers.rs")].concat();
     let mut checked = 0;
     for finding in known["finding"].as_array().unwrap() {
         let field = |name: &str| finding[name].as_str().unwrap();
-        if field("profile") == "apiserver"
-            && ["list-watch", "streaming-list"].contains(&field("subject"))
-        {
+        if field("profile") == "apiserver" {
             let test = field("cause").replace('-', "_");
             assert!(confirmations.contains(&format!("{test}()")), "confirm.rs has no `{test}`");
             checked += 1;

@@ -3,8 +3,12 @@
 
 #[path = "../../harness/src/wire/decode.rs"]
 mod decode;
+#[path = "../../harness/src/wire/resource.rs"]
+mod resource;
 #[path = "../../harness/src/wire/token.rs"]
 mod token;
+
+use resource::Resource;
 
 libfuzzer_sys::fuzz_target!(|url: &str| {
     let (path, query) = url.split_once('?').unwrap_or(("/api/v1/configmaps", url));

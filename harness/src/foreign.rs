@@ -111,7 +111,7 @@ impl ForeignClient {
                 NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program))
             })?;
             let name = self.name.as_str().into();
-            let subject = SubjectInfo { name, strategy: Strategy::Unknown, view: View::Outside };
+            let subject = SubjectInfo::new(name, Strategy::Unknown, View::Outside);
             let run = Run::new(scenario, subject, Timing::ENDLESS);
 
             let mut case = Case::new(run, listener, process, patience, cancelled);

@@ -5,12 +5,14 @@
 //! rest works beside any kube release.
 #![warn(missing_docs)]
 
+mod fit;
 #[cfg(all(feature = "net", unix))]
 pub mod foreign;
 #[cfg(feature = "net")]
 pub mod http;
 #[cfg(feature = "kube")]
 pub mod kube;
+mod kube_config;
 mod local;
 #[cfg(feature = "net")]
 pub mod probe;
@@ -20,6 +22,8 @@ mod subject;
 mod text;
 pub mod wire;
 
-pub use local::{ApiService, Hang, Recorder, ResponseBody, ResponseFuture, Watchdog};
+pub use local::{ApiService, Consumer, Hang, Recorder, ResponseBody, ResponseFuture, Watchdog};
 pub use subject::{Session, Subject};
 pub use text::read_text;
+pub use watchcheck_model::{ClientConfig, Consistency};
+pub use wire::Resource;

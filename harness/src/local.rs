@@ -2,13 +2,17 @@
 //!
 //! The server moves only when the subject is idle, so a scenario always gives the same trace.
 
+mod bystanders;
+mod consumer;
 mod driver;
 mod link;
 mod panics;
+mod pipe;
 mod recorder;
 mod service;
 mod watchdog;
 
+pub use consumer::Consumer;
 pub use recorder::Recorder;
 pub use service::{ApiService, ResponseBody, ResponseFuture};
 pub use watchdog::{Hang, Watchdog};

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use watchcheck_model::{ClientConfig, SeededFault, Strategy, SubjectInfo, View};
+use watchcheck_model::{ClientConfig, Key, SeededFault, Situation, Strategy, SubjectInfo, View};
 
-use crate::{ApiService, Recorder};
+use crate::{ApiService, Recorder, Resource};
 
 /// What a subject is given for one run.
 #[non_exhaustive]
@@ -26,6 +26,9 @@ pub(crate) type Start = Arc<dyn Fn(Session) -> BoxFuture<'static, ()> + Send + S
 pub struct Subject {
     pub(crate) info: SubjectInfo,
     pub(crate) code: Code,
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) bystanders: Vec<Arc<Resource>>,
+    pub(crate) bare: Option<Arc<Subject>>,
 }
 
 #[derive(Clone)]
@@ -35,8 +38,11 @@ pub(crate) enum Code {
 }
 
 impl Subject {
-    /// A subject made of real code. `start` runs on a paused tokio runtime, and its future should
-    /// never end. It must be deterministic: `fastrand` is seeded for it, other sources are not.
+    /// A whole client, which follows [`Session::config`] and reports each event and error. With
+    /// [`Strategy::Unknown`], the scenario says whether it streams its lists.
+    ///
+    /// `start` runs on a paused tokio runtime, and should never stop watching. It must be
+    /// deterministic: `fastrand` is seeded for it, other sources are not.
     pub fn new<F>(
         name: &str,
         strategy: Strategy,
@@ -47,6 +53,18 @@ impl Subject {
     {
         let start: Start = Arc::new(move |session| Box::pin(start(session)));
         Self::with_code(name, strategy, Code::Real(start))
+    }
+
+    /// Code on top of a watcher. It need not follow [`Session::config`], may watch other resources
+    /// too, and is judged by what it hands to its [`Recorder`]: a cache, consumers, invariants.
+    pub fn pipeline<F>(name: &str, start: impl Fn(Session) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let mut subject = Self::new(name, Strategy::Unknown, start);
+        let info = &mut subject.info;
+        (info.view, info.shows_errors, info.own_settings) = (View::Requests, false, true);
+        subject
     }
 
     /// The model's own correct client.
@@ -62,6 +80,55 @@ impl Subject {
         Self::with_code(&name, strategy, Code::Reference(Some(fault)))
     }
 
+    /// Makes scenarios play this resource instead of ConfigMaps.
+    #[must_use]
+    pub fn watching(self, resource: Resource) -> Self {
+        Self { resource: Arc::new(resource), ..self }
+    }
+
+    /// Gives a pipeline's other resource one unchanging object for each key of the scenario.
+    /// Without this, other collections are empty.
+    #[must_use]
+    pub fn beside(mut self, resource: Resource) -> Self {
+        self.bystanders.push(Arc::new(resource));
+        self
+    }
+
+    /// Names the bare watcher that it is built on, which must follow [`ClientConfig::streaming`].
+    /// What that shows on the same scenario is inherited, and does not fail this subject.
+    #[must_use]
+    pub fn built_on(self, bare: Self) -> Self {
+        Self { bare: Some(Arc::new(bare)), ..self }
+    }
+
+    /// Leaves a rule out. Reports list it as skipped, with the reason.
+    #[must_use]
+    pub fn skipping(mut self, rule: &str, reason: &str) -> Self {
+        self.info.skips.push((rule.into(), reason.into()));
+        self
+    }
+
+    /// Says that a pipeline hands every error to [`Recorder::error`], which `errors-surface` needs.
+    #[must_use]
+    pub fn showing_errors(mut self) -> Self {
+        self.info.shows_errors = true;
+        self
+    }
+
+    /// Says that it repeats a request after 429, 503 or 504 without telling its consumer.
+    #[must_use]
+    pub fn retrying(mut self) -> Self {
+        self.info.retries = true;
+        self
+    }
+
+    /// Makes a broken *should* a warning, which does not fail the run.
+    #[must_use]
+    pub fn lenient(mut self) -> Self {
+        self.info.lenient = true;
+        self
+    }
+
     /// Its name in findings and on the command line.
     pub fn name(&self) -> &str {
         &self.info.name
@@ -72,8 +139,24 @@ impl Subject {
         self.info.strategy
     }
 
+    /// Whether its resource allows for a situation.
+    pub fn can_meet(&self, situation: Situation) -> bool {
+        match situation {
+            Situation::SameName => self.resource.namespaced,
+            Situation::Undecodable => self.resource.undecodable_body.is_some(),
+            _ => true,
+        }
+    }
+
+    /// The key under which it meets a scenario's object.
+    pub fn key_of(&self, key: &Key) -> Key {
+        self.resource.fit_key(key)
+    }
+
     fn with_code(name: &str, strategy: Strategy, code: Code) -> Self {
-        Self { info: SubjectInfo { name: name.into(), strategy, view: View::Inside }, code }
+        let info = SubjectInfo::new(name.into(), strategy, View::Inside);
+        let resource = Resource::config_maps().clone();
+        Self { info, code, resource, bystanders: Vec::new(), bare: None }
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use crate::{
     BodyFormat, Breach, Ending, Key, Marker, Millis, NO_VERSION, Object, Observation, Page, Reply,
-    Request, Stop, Trace, Version, VersionParam, WatchEvent, What,
+    Request, Stop, SubjectInfo, Trace, Version, VersionParam, WatchEvent, What,
 };
 
 /// More objects than this are counted, not named.
@@ -18,7 +18,7 @@ pub struct Line {
     pub entry: usize,
     /// When.
     pub at: Millis,
-    /// Who acted: `store`, `client`, `server`, `stream`, `cache`, or `--` for the run itself.
+    /// Who acted: `store`, `client`, `server`, `stream`, `cache`, `reader`, or `--` for the run itself.
     pub actor: &'static str,
     /// What it did, after the request's number if there is one.
     pub action: String,
@@ -74,6 +74,8 @@ impl<'a> Teller<'a> {
             What::Skipped(step) => {
                 ("--", "skip".into(), format!("step {} does not apply", step + 1))
             }
+            What::Pause(index) => ("reader", "pause".into(), self.consumer(*index).into()),
+            What::Resume(index) => ("reader", "resume".into(), self.consumer(*index).into()),
             What::Settle => ("--", "settle".into(), "faults stop".into()),
             What::End => ("--", "end".into(), String::new()),
             What::Ask(id) => {
@@ -92,7 +94,7 @@ impl<'a> Teller<'a> {
                 let (action, detail) = describe_reply(reply);
                 ("server", on(id, &action), detail)
             }
-            What::Observed(observation) => observed(observation),
+            What::Observed(observation) => observed(&self.trace.subject, observation),
             What::Cache(changes) => {
                 for (key, version) in changes {
                     match version {
@@ -103,6 +105,10 @@ impl<'a> Teller<'a> {
                 ("cache", "holds".into(), listing(self.cache.iter().map(|(key, at)| (*key, *at))))
             }
         })
+    }
+
+    fn consumer(&self, index: usize) -> &str {
+        self.trace.subject.consumer_name(index)
     }
 
     fn write(&mut self, index: usize) -> Told {
@@ -137,7 +143,7 @@ fn more(count: usize) -> Option<String> {
     (count > 0).then(|| format!("and {count} more"))
 }
 
-fn named(key: &Key, version: Version) -> String {
+pub(crate) fn named(key: &Key, version: Version) -> String {
     if version == NO_VERSION { format!("{key}@?") } else { format!("{key}@{version}") }
 }
 
@@ -168,6 +174,8 @@ fn options(request: &Request) -> String {
         scope.namespace.as_ref().map(|namespace| format!("namespace={namespace}")),
         (!scope.labels.is_empty()).then(|| format!("labels[{}]", scope.labels)),
         (!scope.fields.is_empty()).then(|| format!("fields[{}]", scope.fields)),
+        request.metadata_only.then(|| "metadata".into()),
+        request.gzip.then(|| "gzip".into()),
         request.is_malformed().then(|| "(malformed)".into()),
     ];
     options.into_iter().flatten().collect::<Vec<String>>().join(" ")
@@ -239,7 +247,7 @@ fn describe_page(page: &Page) -> String {
     text
 }
 
-fn observed(observation: &Observation) -> Told {
+fn observed(subject: &SubjectInfo, observation: &Observation) -> Told {
     let (actor, action, detail) = match observation {
         Observation::Event(event) => {
             let object = event.object().map(|seen| named(&seen.key, seen.version));
@@ -250,6 +258,14 @@ fn observed(observation: &Observation) -> Told {
         }
         Observation::Error { status: None, message } => ("stream", "Err", message.clone()),
         Observation::Ready => ("cache", "ready", String::new()),
+        Observation::Learned { consumer, key, version } => {
+            let news = version.map_or(format!("no {key}"), |version| named(key, version));
+            ("reader", "sees", format!("{}: {news}", subject.consumer_name(*consumer)))
+        }
+        Observation::Woke(consumer) => ("reader", "wakes", subject.consumer_name(*consumer).into()),
+        Observation::InvariantBroken { name, message } => {
+            ("cache", "breaks", format!("{name}: {message}"))
+        }
         Observation::Stopped(Stop::Finished) => ("stream", "ends", String::new()),
         Observation::Stopped(Stop::Panicked { place, message }) => {
             ("client", "panics", format!("at {place}: {message}"))

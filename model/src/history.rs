@@ -66,6 +66,23 @@ impl History {
         (!previous.deleted).then_some(&previous.object)
     }
 
+    /// The `metadata.generation` of the object under `key` as of `version`: how many times its
+    /// content has been written. A relabel and a delete leave it alone.
+    pub fn generation(&self, key: &Key, version: Version) -> u64 {
+        let earlier = |change: &&Change| Some(&self.changes[change.previous?]);
+        let latest = self.latest.get(key).map(|index| &self.changes[*index]);
+        let mut changes = std::iter::successors(latest, earlier)
+            .skip_while(|change| change.object.version > version)
+            .peekable();
+        let created = changes.peek().map(|change| change.object.created);
+        let life = changes.take_while(|change| Some(change.object.created) == created);
+        let rewrites = |change: &&Change| {
+            !change.deleted
+                && self.before(change).is_none_or(|old| old.labels == change.object.labels)
+        };
+        life.filter(rewrites).count() as u64
+    }
+
     /// Whether `change` creates an object under a key that had been deleted.
     pub(crate) fn is_reborn(&self, change: &Change) -> bool {
         change.previous.is_some_and(|previous| self.changes[previous].deleted)

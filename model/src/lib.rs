@@ -20,6 +20,7 @@ mod selector;
 mod server;
 mod situation;
 mod step;
+mod subject;
 mod trace;
 
 pub use describe::Line;
@@ -29,16 +30,17 @@ pub use profile::Profile;
 pub use reference::{SeededFault, run_reference};
 pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent};
 pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
-pub use rules::{Level, Rule, Violation, client_rules, judge, judge_briefly};
+pub use rules::{
+    Level, Rule, Violation, client_rules, is_inherited, judge, judge_briefly, rules_for,
+};
 pub use run::{Checkpoint, Move, Offer, OpenRun, Run, Timing};
 pub use scenario::{ClientConfig, Consistency, InitialObject, Quirk, Scenario, ServerConfig};
 pub use selector::{FieldSelector, LabelSelector, Scope};
 pub use server::{Refusal, Server, Status, StatusCause, Watch, validate};
 pub use situation::{Situation, Situations};
 pub use step::{Annotation, Step, Target};
-pub use trace::{
-    Breach, Entry, Event, Observation, Stop, Strategy, SubjectInfo, Trace, View, What,
-};
+pub use subject::{ConsumerInfo, Promise, Strategy, SubjectInfo, View};
+pub use trace::{Breach, Entry, Event, Observation, Stop, Trace, What};
 
 /// Milliseconds since a run began.
 pub type Millis = u64;

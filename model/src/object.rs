@@ -1,9 +1,10 @@
 //! Stored objects, reduced to what the protocol can tell apart.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use smol_str::{SmolStr, SmolStrBuilder};
 
 /// A `resourceVersion`. One counter serves all resources, so a collection's versions have gaps.
@@ -12,17 +13,19 @@ pub type Version = u64;
 /// Stands for a version that the server left out. No stored object has it.
 pub const NO_VERSION: Version = 0;
 
-/// `namespace/name`. Keys sort by the bytes of that text, as a real list does.
+/// `namespace/name`, or the name alone if the resource has no namespaces. Keys sort by the bytes of
+/// that text, as a real list does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "SmolStr")]
 pub struct Key(SmolStr);
 
 impl Key {
     /// Joins the two parts without checking them, so it can hold whatever a subject reports.
     pub fn new(namespace: &str, name: &str) -> Self {
         let mut text = SmolStrBuilder::new();
-        text.push_str(namespace);
-        text.push('/');
+        if !namespace.is_empty() {
+            text.push_str(namespace);
+            text.push('/');
+        }
         text.push_str(name);
         Self(text.finish())
     }
@@ -68,12 +71,9 @@ impl FromStr for Key {
     }
 }
 
-impl TryFrom<SmolStr> for Key {
-    type Error = String;
-
-    fn try_from(text: SmolStr) -> Result<Self, String> {
-        text.parse()
-    }
+/// For the keys of a scenario, which go on the wire unescaped. A trace holds whatever was reported.
+pub(crate) fn checked_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error> {
+    SmolStr::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
 }
 
 impl fmt::Display for Key {
@@ -96,6 +96,14 @@ impl Labels {
     /// The value of one label.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find(|(label, _)| *label == name).map(|(_, value)| value)
+    }
+
+    /// These labels with `other`'s added, or put in their place.
+    #[must_use]
+    pub fn merged(&self, other: &Self) -> Self {
+        let pairs: BTreeMap<_, _> = self.iter().chain(other.iter()).collect();
+        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        Self(pairs.join(",").into())
     }
 
     /// Whether there are none.
@@ -176,6 +184,21 @@ pub struct Seen {
     pub key: Key,
     /// Its version, or [`NO_VERSION`].
     pub version: Version,
+}
+
+impl Seen {
+    /// From the three fields of an object's metadata.
+    pub fn new(namespace: Option<&str>, name: Option<&str>, version: Option<&str>) -> Self {
+        Self {
+            key: Key::new(namespace.unwrap_or_default(), name.unwrap_or_default()),
+            version: version.and_then(|text| text.parse().ok()).unwrap_or(NO_VERSION),
+        }
+    }
+}
+
+/// Whether a reported version fits a stored one. A report without a version fits any.
+pub(crate) fn same_version(reported: Version, stored: Version) -> bool {
+    reported == stored || reported == NO_VERSION
 }
 
 impl From<&Object> for Seen {

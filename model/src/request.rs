@@ -29,6 +29,12 @@ pub struct Request {
     pub initial_events: Option<bool>,
     /// `timeoutSeconds`, if above zero.
     pub timeout: Option<u64>,
+    /// Whether its `Accept` header asks for metadata alone.
+    #[serde(default)]
+    pub metadata_only: bool,
+    /// Whether its `Accept-Encoding` header allows gzip.
+    #[serde(default)]
+    pub gzip: bool,
     /// The refusal for a path or parameter that could not be decoded into the fields above.
     pub malformed: Option<Box<Status>>,
     /// The same, for a parameter that a server reads only after it has validated the options.

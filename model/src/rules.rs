@@ -7,6 +7,7 @@ mod atomic_resync;
 mod backs_off;
 mod cache;
 mod complete_at_ready;
+mod consumers_learn;
 mod converges;
 mod errors_surface;
 mod event_grammar;
@@ -17,6 +18,7 @@ mod no_needless_list;
 mod no_panic;
 mod no_stall;
 mod no_time_travel;
+mod own_invariants;
 mod resumes_from_latest;
 mod served;
 
@@ -28,10 +30,10 @@ use smol_str::SmolStr;
 pub(crate) use no_stall::silence_allowed;
 pub(crate) use served::Served;
 
-use crate::{Trace, View, What};
+use crate::{SubjectInfo, Trace, View, What};
 
 /// Every client rule, in the order of reports.
-static CLIENT_RULES: [&ClientRule; 15] = [
+static CLIENT_RULES: &[&ClientRule] = &[
     &complete_at_ready::RULE,
     &atomic_resync::RULE,
     &no_time_travel::RULE,
@@ -46,7 +48,9 @@ static CLIENT_RULES: [&ClientRule; 15] = [
     &errors_surface::RULE,
     &backs_off::RULE,
     &no_stall::RULE,
+    &consumers_learn::RULE,
     &no_panic::RULE,
+    &own_invariants::RULE,
 ];
 
 /// How binding a rule is.
@@ -82,20 +86,40 @@ struct ClientRule {
     rule: Rule,
     /// Whether a client can still keep it once the server has broken the protocol.
     outlasts_breach: bool,
-    /// The least that a trace must show for it to be judged.
-    needs: View,
+    needs: Needs,
     check: fn(&Trace, &mut Verdicts),
 }
 
+/// The least that a trace must show for a rule to be judged.
+#[derive(Clone, Copy)]
+enum Needs {
+    View(View),
+    /// Something that only a subject in this process can show.
+    InProcess(fn(&SubjectInfo) -> bool),
+}
+
 impl ClientRule {
-    fn applies(&self, view: View) -> bool {
-        view >= self.needs
+    fn applies(&self, subject: &SubjectInfo) -> bool {
+        let shown = match self.needs {
+            Needs::View(view) => subject.view >= view,
+            Needs::InProcess(shows) => subject.in_process && shows(subject),
+        };
+        shown && subject.skips.iter().all(|(skipped, _)| skipped != self.rule.name)
     }
 }
 
-/// The client rules that a trace with this view is judged by.
+/// The client rules that can judge a subject with this view. [`View::Inside`] gives them all.
 pub fn client_rules(view: View) -> impl Iterator<Item = &'static Rule> {
-    CLIENT_RULES.iter().filter(move |rule| rule.applies(view)).map(|rule| &rule.rule)
+    let within = move |rule: &&&ClientRule| match rule.needs {
+        Needs::View(needed) => view >= needed,
+        Needs::InProcess(_) => view == View::Inside,
+    };
+    CLIENT_RULES.iter().filter(within).map(|rule| &rule.rule)
+}
+
+/// The client rules that this subject's trace is judged by.
+pub fn rules_for(subject: &SubjectInfo) -> impl Iterator<Item = &'static Rule> {
+    CLIENT_RULES.iter().filter(|rule| rule.applies(subject)).map(|rule| &rule.rule)
 }
 
 /// A broken rule in one trace.
@@ -109,6 +133,8 @@ pub struct Violation {
     pub level: Level,
     /// The index of the guilty entry.
     pub entry: usize,
+    /// The index of the consumer that it concerns, if any.
+    pub consumer: Option<usize>,
     /// What the rule required.
     pub expected: String,
     /// What happened instead.
@@ -132,12 +158,29 @@ pub fn judge_briefly(trace: &Trace) -> Vec<Violation> {
     run_rules(trace, false)
 }
 
+/// Gives a test for whether a violation in a pipeline's trace is the fault of the watcher beneath it.
+/// `bare` is that watcher's trace on the same scenario.
+pub fn is_inherited(pipeline: &SubjectInfo, bare: Trace) -> impl Fn(&Violation) -> bool + use<> {
+    let mut found = judge_briefly(&bare);
+    let cache_rules = [converges::RULE.rule.name, complete_at_ready::RULE.rule.name];
+    let cache_is_wrong = found.iter().any(|found| cache_rules.contains(&found.rule.name));
+    if pipeline.view < bare.subject.view {
+        found.extend(judge_briefly(&bare.seen_like(pipeline)));
+    }
+    move |violation| {
+        // Nobody can learn what the watcher itself has lost.
+        (cache_is_wrong && violation.rule.name == consumers_learn::RULE.rule.name)
+            || found.iter().any(|found| found.is_like(violation))
+    }
+}
+
 fn run_rules(trace: &Trace, explain: bool) -> Vec<Violation> {
     let breach = trace.happenings().find(|(_, what)| matches!(what, What::Breach(..)));
     let breach = breach.map(|(index, _)| index);
-    let mut verdicts = Verdicts { rule: CLIENT_RULES[0], breach, explain, found: Vec::new() };
-    for rule in CLIENT_RULES.iter().filter(|rule| rule.applies(trace.subject.view)) {
-        verdicts.rule = rule;
+    let mut verdicts =
+        Verdicts { rule: CLIENT_RULES[0], breach, explain, consumer: None, found: Vec::new() };
+    for rule in CLIENT_RULES.iter().filter(|rule| rule.applies(&trace.subject)) {
+        (verdicts.rule, verdicts.consumer) = (rule, None);
         (rule.check)(trace, &mut verdicts);
     }
     verdicts.found
@@ -148,6 +191,7 @@ struct Verdicts {
     rule: &'static ClientRule,
     breach: Option<usize>,
     explain: bool,
+    consumer: Option<usize>,
     found: Vec<Violation>,
 }
 
@@ -170,7 +214,8 @@ impl Verdicts {
             return;
         }
         let (expected, actual) = if self.explain { explain() } else { Default::default() };
-        self.found.push(Violation { rule, cause: cause.into(), level, entry, expected, actual });
+        let (cause, consumer) = (cause.into(), self.consumer);
+        self.found.push(Violation { rule, cause, level, entry, consumer, expected, actual });
     }
 }
 

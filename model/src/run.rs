@@ -2,10 +2,12 @@
 
 mod answer;
 mod checkpoint;
+mod consumers;
 mod faults;
 mod open;
 mod real_time;
 mod script;
+mod settings;
 mod world;
 
 use std::collections::VecDeque;
@@ -16,6 +18,7 @@ use crate::{
 };
 use checkpoint::Keeping;
 pub use checkpoint::{Checkpoint, Offer};
+use consumers::Listener;
 pub use open::OpenRun;
 use script::Task;
 
@@ -83,6 +86,8 @@ pub struct Run {
     last_token: Option<Token>,
     cache: Vec<Seen>,
     ready: bool,
+    /// One for each consumer.
+    listeners: Vec<Listener>,
     reports: usize,
     reports_allowed: usize,
     done: bool,
@@ -110,6 +115,7 @@ impl Run {
             last_token: None,
             cache: Vec::new(),
             ready: false,
+            listeners: Vec::new(),
             reports: 0,
             reports_allowed: REPORTS_FREE,
             done: false,
@@ -123,6 +129,9 @@ impl Run {
     pub fn ask(&mut self, now: Millis, request: Request) -> RequestId {
         let id = self.requests.len();
         if self.admit(now) {
+            if self.subject.own_settings {
+                self.adopt_settings(&request);
+            }
             self.requests.push(request);
             self.pending.push_back(id);
             self.record(What::Ask(id));
@@ -149,6 +158,7 @@ impl Run {
         if self.admit(now) {
             self.ready |= observation == Observation::Ready;
             self.done |= matches!(observation, Observation::Stopped(_));
+            self.note_learning(&observation);
             self.record(What::Observed(observation));
         }
     }
@@ -209,6 +219,11 @@ impl Run {
     /// Whether the run is over, so that nothing more is recorded.
     pub fn is_done(&self) -> bool {
         self.done
+    }
+
+    /// What is known of the subject. One that is in this process says what it shows as it starts.
+    pub fn subject_mut(&mut self) -> &mut SubjectInfo {
+        &mut self.subject
     }
 
     /// The store and its semantics.

@@ -1,9 +1,11 @@
 //! A set-up and a list of steps: everything that decides a run.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::object::is_name;
+use crate::object::{checked_key, is_name};
 use crate::{FieldSelector, Key, LabelSelector, Labels, Profile, Scope, Step, Version};
 
 /// What the world and the server do in one run. A step that does not apply does nothing, so
@@ -29,15 +31,26 @@ impl Scenario {
 
     /// How many different objects it creates, before or during the run.
     pub fn object_count(&self) -> usize {
+        self.created_keys().len() + self.server.filler_objects as usize
+    }
+
+    /// The key of every object that it creates, filler objects included.
+    pub fn keys(&self) -> BTreeSet<Key> {
+        let filler = (0..self.server.filler_objects).map(filler_key);
+        self.created_keys().into_iter().cloned().chain(filler).collect()
+    }
+
+    fn created_keys(&self) -> BTreeSet<&Key> {
         let created = self.steps.iter().filter_map(|step| match step {
             Step::Create { object, .. } => Some(object),
             _ => None,
         });
-        let mut keys: Vec<_> = self.objects.iter().map(|o| &o.object).chain(created).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        keys.len() + self.server.filler_objects as usize
+        self.objects.iter().map(|initial| &initial.object).chain(created).collect()
     }
+}
+
+pub(crate) fn filler_key(number: u32) -> Key {
+    Key::new("filler", &format!("f{number:07}"))
 }
 
 /// An object of the set-up.
@@ -45,6 +58,7 @@ impl Scenario {
 #[serde(deny_unknown_fields)]
 pub struct InitialObject {
     /// Its key.
+    #[serde(deserialize_with = "checked_key")]
     pub object: Key,
     /// Its labels.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
@@ -64,6 +78,9 @@ pub struct ClientConfig {
     /// The field selector.
     #[serde(skip_serializing_if = "FieldSelector::is_empty")]
     pub fields: FieldSelector,
+    /// Whether to use streaming lists, for a subject that can work either way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub streaming: bool,
     /// The `limit` of each list, or none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page_size: Option<u32>,
@@ -87,6 +104,7 @@ impl Default for ClientConfig {
             namespace: None,
             labels: LabelSelector::default(),
             fields: FieldSelector::default(),
+            streaming: false,
             page_size: None,
             consistency: Consistency::MostRecent,
             bookmarks: true,

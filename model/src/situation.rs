@@ -2,8 +2,8 @@
 
 use crate::rules::Served;
 use crate::{
-    Breach, ChangeKind, Ending, Marker, Millis, Page, Profile, Reply, Request, RequestId, Strategy,
-    Trace, Version, WatchEvent, What,
+    Breach, ChangeKind, Consistency, Ending, Marker, Millis, Page, Profile, Reply, Request,
+    RequestId, Strategy, Trace, Version, WatchEvent, What,
 };
 
 macro_rules! situations {
@@ -33,7 +33,7 @@ macro_rules! situations {
                 let (mildest, needed) = match self {
                     $(Self::$variant => (Profile::$profile, Strategy::$strategy),)*
                 };
-                profile >= mildest && (needed == Strategy::Unknown || needed == strategy)
+                profile >= mildest && (needed == strategy || [needed, strategy].contains(&Strategy::Unknown))
             }
         }
     };
@@ -68,6 +68,7 @@ situations! {
     CutMidLine "cut-mid-line" Apiserver Unknown "A body ended inside a page or an event.";
     SilenceBeforeHeaders "silence-before-headers" Apiserver Unknown "A request got no answer.";
     SilenceAfterHeaders "silence-after-headers" Apiserver Unknown "A body went silent.";
+    SentWhilePaused "sent-while-paused" Apiserver Unknown "An object was sent while a consumer was paused.";
     ShortPage "short-page" Contract ListWatch "A page below the limit had a token.";
     EmptyContinue "empty-continue" Contract ListWatch "A last page had an empty token.";
     NullItems "null-items" Contract ListWatch "A page had null for its items.";
@@ -93,6 +94,36 @@ impl Situations {
             spotter.see(entry.at, &entry.what);
         }
         spotter.state.found
+    }
+
+    /// The situations that this trace's subject could meet, as far as it has a say in them.
+    pub fn open_to(trace: &Trace) -> Self {
+        use Situation::*;
+        let (subject, config) = (&trace.subject, &trace.config);
+        let is_open = |situation: &Situation| match situation {
+            _ if !situation.is_reachable(Profile::Broken, subject.strategy) => false,
+            SentWhilePaused => subject.consumers.iter().any(|consumer| consumer.pausable),
+            _ if !subject.own_settings => true,
+            SecondPage | ThirdPage | EmptyPage | WriteBetweenPages | TokenExpired => {
+                config.page_size == Some(1) && config.consistency == Consistency::MostRecent
+            }
+            ShortPage => {
+                config.page_size.is_some() && config.consistency == Consistency::MostRecent
+            }
+            StaleReplica => config.consistency == Consistency::Any,
+            SameName => config.namespace.is_none() && config.fields.is_empty(),
+            EnteredSelector | LeftSelector => !config.labels.is_empty(),
+            ResumedFromBookmark | UnaskedMarker | FalseMarker => config.bookmarks,
+            WatchTimedOut => config.timeout.is_some(),
+            _ => true,
+        };
+        Situation::ALL.iter().copied().filter(is_open).collect()
+    }
+
+    /// The members of either set.
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     /// Whether the set has it.
@@ -125,6 +156,7 @@ struct State {
     sent: Option<Version>,
     pages: u32,
     failures: u32,
+    paused: u32,
     bookmark: Option<Version>,
     /// The last request to get headers, when, and the newest write by then.
     opened: Option<(RequestId, Millis, Version)>,
@@ -159,6 +191,8 @@ impl Spotter<'_> {
                 self.state.pages = 0;
                 self.note(*version < served.written, Situation::StaleReplica);
             }
+            What::Pause(_) => self.state.paused += 1,
+            What::Resume(_) => self.state.paused = self.state.paused.saturating_sub(1),
             What::Breach(_, breach) => self.note(true, of_breach(*breach)),
             What::Reply(id, reply) => self.see_reply(at, *id, reply),
             _ => {}
@@ -174,6 +208,7 @@ impl Spotter<'_> {
         self.state.failures = if failed { self.state.failures + 1 } else { 0 };
         self.note(self.state.failures >= 12, Situation::LongOutage);
         self.note(reply.objects().iter().any(|object| object.undecodable), Situation::Undecodable);
+        self.note(self.state.paused > 0 && !reply.objects().is_empty(), Situation::SentWhilePaused);
         let opened = self.state.opened.filter(|(opened, ..)| *opened == id);
         match reply {
             Reply::Refused => self.note(true, Situation::Refused),

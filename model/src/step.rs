@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::object::checked_key;
 use crate::scenario::{is_default, is_one, within};
 use crate::{BodyFormat, Key, Labels, Profile, Request};
 
 /// One thing that the world or the server does.
 ///
-/// A step that changes the world acts at once, while the subject's request waits. Any other step
+/// A step that changes the world, or pauses or resumes, acts at once, while the subject's request waits. Any other step
 /// first answers honestly until it has the request or the open watch that it needs. It does
 /// nothing if the subject comes to rest on an open watch instead.
 ///
@@ -20,24 +21,38 @@ use crate::{BodyFormat, Key, Labels, Profile, Request};
 pub enum Step {
     /// Creates an object that does not exist.
     Create {
+        #[serde(deserialize_with = "checked_key")]
         object: Key,
         #[serde(default, skip_serializing_if = "Labels::is_empty")]
         labels: Labels,
     },
     /// Rewrites an object's content. That also repairs an undecodable one.
-    Update { object: Key },
+    Update {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
     /// Replaces an object's labels.
     Relabel {
+        #[serde(deserialize_with = "checked_key")]
         object: Key,
         #[serde(default)]
         labels: Labels,
     },
     /// Deletes an object.
-    Delete { object: Key },
+    Delete {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
     /// Deletes an object and creates it again under a new UID.
-    Recreate { object: Key },
+    Recreate {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
     /// Rewrites an object with content that does not fit the subject's type.
-    Corrupt { object: Key },
+    Corrupt {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
     /// Uses up versions, as writes to other resources do.
     Churn {
         #[serde(default = "one", skip_serializing_if = "is_one")]
@@ -45,6 +60,17 @@ pub enum Step {
     },
     /// Uses up one version and expires all before it, and with them every token.
     Compact {},
+
+    /// Holds up a consumer, counted from 1 among those that can be. The settle phase resumes it.
+    Pause {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        consumer: u32,
+    },
+    /// Lets a paused consumer go on.
+    Resume {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        consumer: u32,
+    },
 
     /// Answers one request honestly: with a page, or with the headers of a watch.
     Answer {},
@@ -155,6 +181,20 @@ pub enum Annotation {
     False,
 }
 
+macro_rules! written_object {
+    ($step:expr) => {
+        match $step {
+            Step::Create { object, .. }
+            | Step::Update { object }
+            | Step::Relabel { object, .. }
+            | Step::Delete { object }
+            | Step::Recreate { object }
+            | Step::Corrupt { object } => Some(object),
+            _ => None,
+        }
+    };
+}
+
 impl Step {
     /// The mildest profile that allows it.
     pub fn profile(&self) -> Profile {
@@ -180,28 +220,12 @@ impl Step {
 
     /// The object that it writes.
     pub fn object(&self) -> Option<&Key> {
-        match self {
-            Self::Create { object, .. }
-            | Self::Update { object }
-            | Self::Relabel { object, .. }
-            | Self::Delete { object }
-            | Self::Recreate { object }
-            | Self::Corrupt { object } => Some(object),
-            _ => None,
-        }
+        written_object!(self)
     }
 
     /// The object that it writes, for renaming.
     pub fn object_mut(&mut self) -> Option<&mut Key> {
-        match self {
-            Self::Create { object, .. }
-            | Self::Update { object }
-            | Self::Relabel { object, .. }
-            | Self::Delete { object }
-            | Self::Recreate { object }
-            | Self::Corrupt { object } => Some(object),
-            _ => None,
-        }
+        written_object!(self)
     }
 
     /// How many of the subject's attempts it applies to.
@@ -224,6 +248,9 @@ impl Step {
                 within("status", status.into(), 400, 599)
             }
             Self::Wait { seconds } => within("seconds", seconds.into(), 1, 86_400),
+            Self::Pause { consumer } | Self::Resume { consumer } => {
+                within("consumer", consumer.into(), 1, 1000)
+            }
             Self::Lag { writes } => within("writes", writes.into(), 1, u32::MAX.into()),
             _ => Ok(()),
         }

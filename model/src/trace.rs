@@ -5,7 +5,10 @@ mod validate;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::{ClientConfig, History, Key, Millis, Reply, Request, RequestId, Scope, Seen, Version};
+use crate::{
+    ClientConfig, History, Key, Millis, Reply, Request, RequestId, Scope, Seen, SubjectInfo,
+    Version, View,
+};
 
 /// The record of one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,43 +40,22 @@ impl Trace {
             _ => None,
         })
     }
-}
 
-/// What the rules need to know about a subject.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SubjectInfo {
-    /// Its name in findings.
-    pub name: SmolStr,
-    /// How it was told to load the state.
-    pub strategy: Strategy,
-    /// How much of it the trace shows.
-    pub view: View,
-}
-
-/// How a subject loads the whole state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Strategy {
-    /// A list, then a watch.
-    ListWatch,
-    /// A watch with `sendInitialEvents`.
-    StreamingList,
-    /// As it sees fit.
-    Unknown,
-}
-
-/// How much of a subject a trace shows. Each view includes the ones before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum View {
-    /// The requests of another process.
-    Requests,
-    /// The cache that it prints, some time after the wire.
-    Cache,
-    /// When it announces a sync: all that can be seen from outside.
-    Outside,
-    /// Its events, errors and cache, in step with the wire.
-    Inside,
+    /// The trace as it would be if no more could be seen of its subject than of `other`.
+    #[must_use]
+    pub fn seen_like(mut self, other: &SubjectInfo) -> Self {
+        let subject = &mut self.subject;
+        subject.view = subject.view.min(other.view);
+        subject.shows_errors &= other.shows_errors;
+        self.entries.retain(|entry| match entry.what {
+            What::Observed(Observation::Event(_)) => subject.view == View::Inside,
+            What::Observed(Observation::Ready) => subject.view >= View::Outside,
+            What::Observed(Observation::Error { .. }) => subject.shows_errors,
+            What::Cache(_) => subject.view >= View::Cache,
+            _ => true,
+        });
+        self
+    }
 }
 
 /// One thing that happened.
@@ -97,6 +79,10 @@ pub enum What {
     Compact(Version),
     /// The scenario's step with this index did not apply.
     Skipped(usize),
+    /// The consumer with this index is held up.
+    Pause(usize),
+    /// It may go on.
+    Resume(usize),
     /// Faults stop here.
     Settle,
     /// The subject sent a request.
@@ -148,6 +134,24 @@ pub enum Observation {
     },
     /// Its cache became ready for readers.
     Ready,
+    /// A consumer heard of an object.
+    Learned {
+        /// The consumer's index.
+        consumer: usize,
+        /// Which object.
+        key: Key,
+        /// Its version, unless the news was that it does not exist.
+        version: Option<Version>,
+    },
+    /// The consumer with this index heard that the cache is ready.
+    Woke(usize),
+    /// An invariant of the subject's author did not hold.
+    InvariantBroken {
+        /// Which.
+        name: SmolStr,
+        /// What its check said.
+        message: String,
+    },
     /// It stopped, or had to be stopped. The run ends here.
     Stopped(Stop),
 }

@@ -21,7 +21,7 @@ impl Puppet {
         let objects = vec![object("x"), object("y")];
         let mut scenario = Scenario { objects, steps: steps.to_vec(), ..Scenario::default() };
         scenario.server.quirks = quirks.to_vec();
-        let subject = SubjectInfo { name: "puppet".into(), strategy: Strategy::Unknown, view };
+        let subject = SubjectInfo::new("puppet".into(), Strategy::Unknown, view);
         Self { run: Run::new(&scenario, subject, Timing::ENDLESS), now: 0 }
     }
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use watchcheck_model::{Situations, judge_briefly};
+use watchcheck_model::{Situations, Strategy, judge_briefly};
 
 use crate::generate::Generator;
+use crate::inherit::blame;
 use crate::search::{Crew, Ending};
 use crate::tally::Tally;
 use crate::{Report, Search, Shard};
@@ -60,10 +61,16 @@ fn run_batch(crew: &Crew, generator: &mut Generator, shard: Shard, batch: Range<
         // The lanes rotate, so that no shard is left with just one subject.
         let lane = ((number + number / lanes) % lanes) as usize;
         let (subject, profile) = (lane % subjects.len(), profiles[lane / subjects.len()]);
-        let scenario = generator.case(number, profile);
-        let trace = watchdog.play(&subjects[subject], &scenario).finish();
-        tallies[subject].count_situations(Situations::of(&trace));
-        tallies[subject].count_violations(judge_briefly(&trace), &scenario, &trace, number);
+        let (tally, subject) = (&mut tallies[subject], &subjects[subject]);
+        let scenario = match subject.strategy() {
+            Strategy::Unknown => generator.pipeline_case(number, profile),
+            _ => generator.case(number, profile),
+        };
+        let trace = watchdog.play(subject, &scenario).finish();
+        let violations = blame(watchdog, (subject, &scenario), &trace, judge_briefly(&trace));
+        tally.note_subject(&trace);
+        tally.count_situations(Situations::of(&trace));
+        tally.count_violations(violations, &scenario, &trace, number);
         done += 1;
     }
     crew.cases.fetch_add(done, Relaxed);

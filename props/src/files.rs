@@ -13,6 +13,8 @@ use std::{fmt, fs};
 pub(crate) use format::FORMAT;
 use watchcheck_harness::read_text;
 
+use crate::escape::printable;
+
 /// The limit for any file. Only a trace comes near it.
 const MEBIBYTES_MAX: u64 = 256;
 /// The parsers recurse, so this bounds the stack.
@@ -92,11 +94,6 @@ pub(crate) fn nearest<'a>(
     let scored = choices.into_iter().map(|choice| (likeness(choice), choice));
     let best = scored.min_by(|a, b| b.0.total_cmp(&a.0))?;
     (best.0 >= 0.5).then_some(best.1)
-}
-
-/// Text from outside, made safe for one line of a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// Writes beside the target and renames, so that a reader never sees half a file.

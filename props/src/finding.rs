@@ -33,7 +33,7 @@ pub struct Finding {
     /// Why it was accepted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The bare watcher that shows it on the same scenario, which makes it known.
+    /// The built-in subject that it is inherited from, which makes it known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inherited: Option<String>,
     /// Whether it is advice only, and does not fail the run.
@@ -45,6 +45,9 @@ pub struct Finding {
     pub objects: usize,
     /// How many cases showed it.
     pub hits: u64,
+    /// In a random search, how many cases had been drawn when the first of them showed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found_after: Option<u64>,
     /// Where its scenario is saved.
     pub scenario: Option<PathBuf>,
     /// Where its trace is saved.
@@ -165,6 +168,7 @@ impl Finding {
             steps: 0,
             objects: 0,
             hits: 1,
+            found_after: None,
             scenario: None,
             trace: None,
             markdown: None,

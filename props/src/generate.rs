@@ -4,6 +4,7 @@
 //! steps made, and proptest's one pass over a `Vec` leaves much that [`simpler`] can remove.
 
 mod dice;
+mod pipeline;
 mod setup;
 mod steps;
 
@@ -80,6 +81,13 @@ impl Generator {
         *self.runner.rng() = TestRng::from_seed(RngAlgorithm::XorShift, &state.to_le_bytes());
         let tree = Scenarios(profile).new_tree(&mut self.runner);
         tree.expect("the strategy rejects nothing").failing
+    }
+
+    /// The same case, with what only code on top of the watcher has a use for.
+    pub(crate) fn pipeline_case(&mut self, number: u64, profile: Profile) -> Scenario {
+        let mut scenario = self.case(number, profile);
+        pipeline::extend(&mut Dice::new(self.runner.rng()), &mut scenario);
+        scenario
     }
 }
 

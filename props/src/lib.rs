@@ -15,6 +15,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod builder;
 mod check;
 #[cfg(all(feature = "net", unix))]
 mod client;
@@ -23,8 +24,10 @@ mod explore;
 mod files;
 mod finding;
 mod generate;
+mod inherit;
 mod known;
 mod names;
+mod pipeline;
 mod replay;
 mod report;
 mod rule_index;
@@ -36,6 +39,7 @@ mod shrink;
 mod tally;
 mod trace_file;
 
+pub use builder::ScenarioBuilder;
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
 pub use escape::{printable, shell_word};
@@ -44,6 +48,7 @@ pub use files::Error;
 pub use finding::{EvidenceLine, Finding};
 pub use generate::scenarios;
 pub use known::{KnownFile, KnownFinding, KnownFindings};
+pub use pipeline::{Pipeline, Probe};
 pub use replay::{replay, trace};
 pub use report::{Exploration, Plan, Report, Skipped, Verdict};
 pub use rule_index::rule_named;
@@ -54,16 +59,23 @@ pub use server::ServerCheck;
 pub use shrink::shrink;
 pub use trace_file::TraceFile;
 pub use watchcheck_harness as harness;
-pub use watchcheck_harness::Subject;
+pub use watchcheck_harness::{Consumer, Subject};
 pub use watchcheck_model as model;
+pub use watchcheck_model::{Profile, Promise, Scenario, Seen, Trace};
+
+/// What [`pipeline!`] expands to.
+#[doc(hidden)]
+pub mod for_macro {
+    pub use futures::{FutureExt, StreamExt};
+    pub use watchcheck_harness::{Resource, watcher_config};
+
+    pub use crate::pipeline::Adapter;
+}
 
 /// The reference client in each of its two modes.
 pub fn reference_subjects() -> Vec<Subject> {
     [model::Strategy::ListWatch, model::Strategy::StreamingList].map(Subject::reference).into()
 }
 
-/// The watcher of the bundled kube release, in each of its two modes.
 #[cfg(feature = "kube")]
-pub fn kube_subjects() -> Vec<Subject> {
-    harness::kube::subjects()
-}
+pub use watchcheck_harness::kube::{core_subjects as kube_subjects, derived_subjects};

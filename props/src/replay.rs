@@ -5,7 +5,8 @@ use std::time::Instant;
 use watchcheck_harness::{Subject, Watchdog};
 use watchcheck_model::{Scenario, Trace, judge};
 
-use crate::{Finding, KnownFindings, Report};
+use crate::inherit::{Blamed, blame};
+use crate::{KnownFindings, Report};
 
 /// Runs a scenario against a subject. The same pair always gives the same trace.
 pub fn trace(subject: &Subject, scenario: &Scenario) -> Trace {
@@ -19,10 +20,21 @@ pub fn replay(
     known: &KnownFindings,
 ) -> (Report, Vec<Trace>) {
     let (mut report, started) = (Report::new("replay"), Instant::now());
-    let traces: Vec<_> = subjects.iter().map(|subject| trace(subject, scenario)).collect();
-    for trace in &traces {
+    let watchdog = Watchdog::default();
+    let traces: Vec<_> =
+        subjects.iter().map(|subject| play(&watchdog, subject, scenario)).collect();
+    for (subject, trace) in subjects.iter().zip(&traces) {
         report.cases += 1;
-        report.add_findings(scenario, trace);
+        report.note_rules(&trace.subject);
+        let (subject, played, recorded) = (subject.clone(), scenario.clone(), trace.clone());
+        let judged = move |watchdog: &Watchdog| {
+            blame(watchdog, (&subject, &played), &recorded, judge(&recorded))
+        };
+        match watchdog.guard(judged, || {}) {
+            Ok(found) => report.findings.extend(found.iter().map(|f| f.finding(scenario, trace))),
+            // The bare watcher hung, so it excuses nothing.
+            Err(_) => report.add_findings(scenario, trace),
+        }
         let name = &trace.subject.name;
         let skipped =
             trace.skipped_steps().map(|at| format!("step {} did nothing to {name}", at + 1));
@@ -44,7 +56,7 @@ impl Report {
     /// Adds what the rules find in a trace, unless the report has it already.
     pub(crate) fn add_findings(&mut self, scenario: &Scenario, trace: &Trace) {
         for violation in judge(trace) {
-            let finding = Finding::of(scenario, trace, &violation);
+            let finding = Blamed { violation, inherited: None }.finding(scenario, trace);
             if self.findings.iter().all(|other| other.identity() != finding.identity()) {
                 self.findings.push(finding);
             }

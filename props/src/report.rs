@@ -23,8 +23,6 @@ use crate::files::{FORMAT, Source};
 use crate::finding::Standing;
 use crate::{Error, Finding, Shard, TraceFile};
 
-/// The release that `kube bundled` stands for in a build's name.
-const BUNDLED_KUBE: &str = "5.3.0";
 /// How much of a shard's report its traces may take, so that it can still be read.
 const TRACE_BYTES_MAX: usize = 6 << 20;
 
@@ -171,14 +169,22 @@ impl Report {
         if self.cases == 0 && doubts.is_empty() {
             doubts.push("no case was run".into());
         }
-        for (subject, counts) in &self.situations {
+        let unreached = self.missed_situations().into_iter().filter(|(.., by_all)| *by_all);
+        doubts.extend(unreached.map(|(line, _)| line));
+        doubts
+    }
+
+    /// For each subject that missed situations: a line that names them, and whether one of them was
+    /// missed by every subject. Only that makes the run inconclusive.
+    fn missed_situations(&self) -> Vec<(String, bool)> {
+        let is_met = |name: &&str| self.situations.values().any(|all| all.get(*name) > Some(&0));
+        let of_subject = |(subject, counts): (&String, &BTreeMap<String, u64>)| {
             let missed = counts.iter().filter(|(_, count)| **count == 0);
             let missed: Vec<_> = missed.map(|(name, _)| name.as_str()).collect();
-            if !missed.is_empty() {
-                doubts.push(format!("{subject} never met: {}", missed.join(", ")));
-            }
-        }
-        doubts
+            let line = format!("{subject} never met: {}", missed.join(", "));
+            (!missed.is_empty()).then(|| (line, !missed.iter().all(is_met)))
+        };
+        self.situations.iter().filter(|_| self.shard.is_none()).filter_map(of_subject).collect()
     }
 
     fn is_of_server(&self) -> bool {
@@ -199,8 +205,7 @@ impl Report {
     pub(crate) fn versions(&self) -> String {
         let planned = self.plan.as_ref().and_then(|plan| plan.settings.get("build")?.as_str());
         let build = self.build.as_deref().or(planned);
-        let build = build.unwrap_or(concat!("watchcheck ", env!("CARGO_PKG_VERSION")));
-        build.replace("kube bundled", &format!("kube {BUNDLED_KUBE}"))
+        build.unwrap_or(concat!("watchcheck ", env!("CARGO_PKG_VERSION"))).into()
     }
 
     /// The report as one JSON object.
@@ -240,6 +245,10 @@ impl Report {
         source.check_format(serde_json::from_str::<Header>(&source.text).map_err(bad)?.format)?;
         let mut report: Self = serde_json::from_str(&source.text).map_err(bad)?;
         let mut traces = serde_json::from_str::<Traces>(&source.text).map_err(bad)?.traces;
+        // The file's limit on values does not see into these strings.
+        if traces.values().map(String::len).sum::<usize>() > TRACE_BYTES_MAX {
+            return Err(source.error(None, "its traces are larger than the limit of 6 MiB"));
+        }
         for (index, finding) in report.findings.iter_mut().enumerate() {
             if let Some(text) = traces.remove(&index) {
                 let name = format!("{}, traces[{index}]", source.name);

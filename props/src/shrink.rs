@@ -102,6 +102,7 @@ impl Edits<'_> {
         self.offer(|s| s.client.namespace = plain().namespace);
         self.offer(|s| s.client.labels = plain().labels);
         self.offer(|s| s.client.fields = plain().fields);
+        self.offer(|s| s.client.streaming = plain().streaming);
         self.offer(|s| s.client.consistency = plain().consistency);
         self.offer(|s| s.client.bookmarks = plain().bookmarks);
         self.offer(|s| s.client.timeout = plain().timeout);
@@ -206,6 +207,7 @@ fn plainer_options(step: &Step) -> Vec<Step> {
     use Step::*;
     vary!(Create { labels, .. } | Relabel { labels, .. } => labels in [Labels::default()]);
     vary!(Churn { versions: n } | Lag { writes: n } | Wait { seconds: n } => n in smaller(*n, 1));
+    vary!(Pause { consumer: n } | Resume { consumer: n } => n in smaller(*n, 1));
     vary!(Page { size: n } | Close { bytes: n, .. } | Break { bytes: n, .. } => n in smaller(*n, 0));
     vary!(Close { times, .. } | Break { times, .. } | Fail { times, .. } | Refuse { times, .. }
         | Error { times, .. } => times in smaller(*times, 1));

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use watchcheck_model::{Scenario, Situation, Situations, Trace, Violation};
+use watchcheck_model::{Scenario, Situation, Situations, SubjectInfo, Trace};
 
 use crate::finding::Rank;
+use crate::inherit::Blamed;
 
-/// The best case so far for one subject, rule and cause.
+/// The best case so far for one subject, rule and cause, either inherited or not.
 pub(crate) struct Candidate {
     pub(crate) rank: Rank,
     pub(crate) hits: u64,
-    pub(crate) violation: Violation,
+    /// The lowest number of a case that showed it.
+    pub(crate) first: u64,
+    pub(crate) blamed: Blamed,
     pub(crate) scenario: Scenario,
     /// Kept in case the subject is not deterministic, and a second run does not show it.
     pub(crate) trace: Trace,
@@ -20,10 +23,24 @@ pub(crate) struct Candidate {
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) situations: BTreeMap<Situation, u64>,
+    /// The situations that the subject's own settings and consumers allow for.
+    pub(crate) open: Situations,
+    /// Each way in which the subject has shown itself. One that panics early shows less.
+    pub(crate) shown: Vec<SubjectInfo>,
     pub(crate) candidates: Vec<Candidate>,
 }
 
 impl Tally {
+    pub(crate) fn note_subject(&mut self, trace: &Trace) {
+        let is_new = !self.shown.contains(&trace.subject);
+        if is_new || trace.subject.own_settings {
+            self.open = self.open.union(Situations::open_to(trace));
+        }
+        if is_new {
+            self.shown.push(trace.subject.clone());
+        }
+    }
+
     pub(crate) fn count_situations(&mut self, situations: Situations) {
         for situation in situations.iter() {
             *self.situations.entry(situation).or_default() += 1;
@@ -33,18 +50,20 @@ impl Tally {
     /// Keeps, for each violation, the mildest profile's smallest case. `number` breaks ties.
     pub(crate) fn count_violations(
         &mut self,
-        violations: Vec<Violation>,
+        violations: Vec<Blamed>,
         scenario: &Scenario,
         trace: &Trace,
         number: u64,
     ) {
-        for violation in violations {
+        for blamed in violations {
             let rank = (scenario.profile() as u8, scenario.steps.len(), number);
-            match self.find(&violation) {
-                Some(best) if best.rank <= rank => best.hits += 1,
+            match self.find(&blamed) {
+                Some(best) if best.rank <= rank => {
+                    (best.hits, best.first) = (best.hits + 1, best.first.min(number))
+                }
                 _ => {
                     let (scenario, trace) = (scenario.clone(), trace.clone());
-                    self.offer(Candidate { rank, hits: 1, violation, scenario, trace });
+                    self.offer(Candidate { rank, hits: 1, first: number, blamed, scenario, trace });
                 }
             }
         }
@@ -54,21 +73,30 @@ impl Tally {
         for (situation, count) in other.situations {
             *self.situations.entry(situation).or_default() += count;
         }
+        self.open = self.open.union(other.open);
+        for subject in other.shown {
+            if !self.shown.contains(&subject) {
+                self.shown.push(subject);
+            }
+        }
         other.candidates.into_iter().for_each(|candidate| self.offer(candidate));
     }
 
     fn offer(&mut self, candidate: Candidate) {
-        let Some(best) = self.find(&candidate.violation) else {
+        let Some(best) = self.find(&candidate.blamed) else {
             return self.candidates.push(candidate);
         };
-        let hits = best.hits + candidate.hits;
+        let (hits, first) = (best.hits + candidate.hits, best.first.min(candidate.first));
         if candidate.rank < best.rank {
             *best = candidate;
         }
-        best.hits = hits;
+        (best.hits, best.first) = (hits, first);
     }
 
-    fn find(&mut self, violation: &Violation) -> Option<&mut Candidate> {
-        self.candidates.iter_mut().find(|candidate| candidate.violation.is_like(violation))
+    fn find(&mut self, blamed: &Blamed) -> Option<&mut Candidate> {
+        self.candidates.iter_mut().find(|Candidate { blamed: other, .. }| {
+            other.inherited.is_some() == blamed.inherited.is_some()
+                && other.violation.is_like(&blamed.violation)
+        })
     }
 }

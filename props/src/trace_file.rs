@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use watchcheck_model::{Key, Level, Reply, Trace, Version, View, What, judge};
+use watchcheck_model::{Level, Reply, Trace, What, judge};
 
 use crate::escape::printable_json;
 use crate::files::{FORMAT, Source};
@@ -16,7 +16,7 @@ use crate::names::checksum;
 use crate::{Error, Finding, KnownFindings, Report, ScenarioFile};
 
 /// No larger trace is saved: reading one takes many times its size in memory.
-const BYTES_MAX: usize = 16 << 20;
+const BYTES_MAX: usize = 32 << 20;
 /// More entries than this cannot fit, which is cheaper to see before they are encoded.
 pub(crate) const ENTRIES_MAX: usize = BYTES_MAX / 32;
 
@@ -74,12 +74,16 @@ impl TraceFile {
             report.findings.push(finding);
         }
         known.mark(&mut report.findings);
-        let silent = |(_, what): (_, &What)| matches!(what, What::Reply(_, Reply::Silence));
-        report.cover_client(
-            &trace.subject.name,
-            trace.subject.view,
-            trace.happenings().any(silent),
-        );
+        if trace.subject.in_process {
+            report.note_rules(&trace.subject);
+        } else {
+            let silent = |(_, what): (_, &What)| matches!(what, What::Reply(_, Reply::Silence));
+            report.cover_client(
+                &trace.subject.name,
+                trace.subject.view,
+                trace.happenings().any(silent),
+            );
+        }
         (report.cases, report.build) = (1, Some(build.clone()));
         report.seconds = started.elapsed().as_secs_f64();
         report
@@ -91,7 +95,7 @@ impl TraceFile {
         trace: &Trace,
         scenario: Option<&str>,
     ) -> Result<String, String> {
-        let too_large = || "it would be larger than 16 MiB".to_owned();
+        let too_large = || "it would be larger than 32 MiB".to_owned();
         if trace.entries.len() > ENTRIES_MAX {
             return Err(too_large());
         }
@@ -103,7 +107,9 @@ impl TraceFile {
         });
         let content = Content {
             build: report.versions(),
-            strict: should.map_or(trace.subject.view == View::Inside, |finding| !finding.warning),
+            strict: should.map_or(trace.subject.in_process && !trace.subject.lenient, |finding| {
+                !finding.warning
+            }),
             inherited: inherited.collect(),
             scenario: scenario.map(Into::into),
             trace: trace.clone(),
@@ -129,7 +135,7 @@ impl TraceFile {
         let intact = claimed == Some(seal(&mut value).into());
 
         // The checksum comes last, because the other checks can say what is wrong.
-        let content = decode(value).map_err(|error| bad(&error.to_string()))?;
+        let content = Content::deserialize(value).map_err(|error| bad(&error.to_string()))?;
         let inconsistent = |why| source.error(None, &format!("the trace is inconsistent: {why}"));
         content.trace.validate().map_err(inconsistent)?;
         if !intact {
@@ -169,26 +175,4 @@ fn laid_out(value: &Value, depth: usize) -> String {
     };
     let indent = " ".repeat(depth);
     format!("{open}\n{indent} {}\n{indent}{close}", items.join(&format!(",\n{indent} ")))
-}
-
-/// A client may print any name for its cache, but [`Key`] decodes only valid ones. So those
-/// entries are decoded apart.
-fn decode(mut value: Value) -> serde_json::Result<Content> {
-    let entries = value.pointer_mut("/trace/entries").and_then(Value::as_array_mut);
-    let mut caches = Vec::new();
-    for (index, entry) in entries.into_iter().flatten().enumerate() {
-        if let Some(cache) = entry.pointer_mut("/what/cache") {
-            let changes = std::mem::replace(cache, Value::Array(Vec::new()));
-            caches.push((index, Vec::<(String, Option<Version>)>::deserialize(changes)?));
-        }
-    }
-    let mut content = Content::deserialize(value)?;
-    for (index, changes) in caches {
-        let changes = changes.into_iter().map(|(key, version)| {
-            let (namespace, name) = key.split_once('/').unwrap_or(("", &key));
-            (Key::new(namespace, name), version)
-        });
-        content.trace.entries[index].what = What::Cache(changes.collect());
-    }
-    Ok(content)
 }

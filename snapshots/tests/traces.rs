@@ -8,10 +8,14 @@ use std::fs;
 use std::path::Path;
 
 use watchcheck::model::{Trace, judge};
-use watchcheck::{KnownFindings, ScenarioFile, kube_subjects};
+use watchcheck::{KnownFindings, ScenarioFile, derived_subjects, kube_subjects};
 
 fn run(subject: &str, scenario: &watchcheck::model::Scenario) -> Trace {
-    let subject = kube_subjects().into_iter().find(|other| other.name() == subject).unwrap();
+    let subject = kube_subjects()
+        .into_iter()
+        .chain(derived_subjects())
+        .find(|other| other.name() == subject)
+        .unwrap();
     watchcheck::trace(&subject, scenario)
 }
 
@@ -82,6 +86,12 @@ scenarios! {
     streaming_resumes
     streaming_cut_before_marker
     streaming_resync
+    retry_layer
+    absent_object
+    generation_filter
+    paused_subscriber
+    slow_reconciler
+    owned_object_deleted
 }
 
 /// These traces are wrong on purpose, but only in the ways that are on record.

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use ::backoff::backoff::Backoff;
 use futures::{Stream, TryStream};
-use kube::runtime::WatchStreamExt;
+use kube::runtime::{Controller, WatchStreamExt};
 use tokio::time::Instant;
+
+use super::subjects::Widget;
 
 const FIRST: Duration = Duration::from_millis(800);
 const LONGEST: Duration = Duration::from_secs(30);
@@ -18,6 +20,10 @@ pub(super) fn with_default_backoff<S: TryStream>(
     stream: S,
 ) -> impl Stream<Item = Result<S::Ok, S::Error>> {
     stream.backoff(Seeded { interval: FIRST, last_used: Instant::now() })
+}
+
+pub(super) fn controller_with_default_backoff(controller: Controller<Widget>) -> Controller<Widget> {
+    controller.trigger_backoff(Seeded { interval: FIRST, last_used: Instant::now() })
 }
 
 struct Seeded {

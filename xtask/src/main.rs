@@ -2,7 +2,8 @@
 
 mod clients;
 mod kube;
-mod regression;
+mod mutants;
+mod page;
 mod servers;
 mod workspace;
 
@@ -15,8 +16,8 @@ use clap::Parser;
 enum Task {
     /// Run a watchcheck command against another kube release, or a checkout
     Kube(kube::Kube),
-    /// Check that the searches find the first-page bug in kube 0.92.0, and not in 0.92.1
-    Regression,
+    /// Mutate a copy of kube-runtime, and see what the rules and its own tests catch
+    Mutants(mutants::Mutants),
     /// Build real clients in five languages, and run `watchcheck client` on them
     Clients(clients::Clients),
     /// Start real kube-apiservers, and check the prober and the model against them
@@ -26,7 +27,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Task::parse() {
         Task::Kube(kube) => kube.run(),
-        Task::Regression => regression::run(),
+        Task::Mutants(mutants) => mutants.run(),
         Task::Clients(clients) => clients.run(),
         Task::Servers(servers) => servers.run(),
     };

@@ -23,6 +23,13 @@ pub(crate) fn cache(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Where cargo builds. Outside packages share it, and so share what they have in common.
+pub(crate) fn target() -> Result<PathBuf> {
+    let target =
+        env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from);
+    Ok(std::path::absolute(target)?)
+}
+
 /// The cargo that started this task.
 pub(crate) fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

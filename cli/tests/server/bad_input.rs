@@ -81,6 +81,8 @@ fn no_credential_is_shown() {
     let cases = [
         (kubeconfig(&refusing, json!({"token": SECRET})), "[redacted]"),
         (kubeconfig(&babbling, json!({"token": SECRET})), "[redacted]"),
+        (kubeconfig(&refusing, json!({"token": format!("{SECRET}\n")})), "not printable ASCII"),
+        (kubeconfig(&refusing, json!({"token": format!("{SECRET}é")})), "not printable ASCII"),
         (kubeconfig(&refusing, json!({"tokenFile": "token"})), "[redacted]"),
         (kubeconfig(&refusing, plugin(format!("echo '{credential}'"))), "Bearer [redacted]"),
         (kubeconfig(&refusing, plugin(format!("echo {SECRET}; exit 1"))), "plugin failed"),

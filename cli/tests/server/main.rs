@@ -3,6 +3,7 @@
 mod bad_input;
 mod mock;
 mod model;
+mod saved;
 mod wild;
 
 use std::process::{Child, Command, Stdio};

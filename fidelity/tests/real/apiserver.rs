@@ -54,6 +54,12 @@ impl Remote {
         Ok(response.with_context(|| format!("no answer to {uri}"))??)
     }
 
+    /// The text of a successful GET with this `Accept` header.
+    pub(crate) async fn text(&self, uri: &str, accept: &str) -> Result<String> {
+        let request = Request::get(uri).header("accept", accept).body(Vec::new())?;
+        Ok(self.0.request_text(request).await?)
+    }
+
     /// The status code and JSON body of an answer.
     pub(crate) async fn call(
         &self,

@@ -3,6 +3,9 @@
 //!
 //! Each test is named after the cause that it confirms, which `recorded.rs` checks.
 
+mod consumers;
+mod shapes;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;

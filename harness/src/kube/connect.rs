@@ -1,6 +1,7 @@
 //! Reaches a real server as kubectl does: kubeconfig, context, TLS and credentials.
 
 use std::error::Error;
+use std::path::{MAIN_SEPARATOR, Path};
 use std::time::Duration;
 
 use base64::Engine;
@@ -12,6 +13,9 @@ use kube::{Client, Config};
 use secrecy::ExposeSecret;
 
 use crate::probe::{Redactor, Target};
+use crate::read_text;
+
+const KUBECONFIG_MEBIBYTES_MAX: u64 = 16;
 
 /// The body of an answer.
 pub(crate) type AnswerBody = Body;
@@ -48,6 +52,13 @@ impl Connection {
                 .to_owned());
         }
         let address = address.to_string();
+        // kube panics on a token that does not fit in a header.
+        let token = config.auth_info.token.as_ref().map_or("", ExposeSecret::expose_secret);
+        if !token.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return Err("the kubeconfig's token has a line break or another character that is \
+                        not printable ASCII"
+                .to_owned());
+        }
         // A host that cannot be reached must show before the request counts as stalled.
         config.connect_timeout = Some(timeout / 2);
         config.default_retry = false;
@@ -104,10 +115,28 @@ async fn load(target: &Target) -> Result<Config, String> {
                 format!("cannot use the kubeconfig {}: {cause}", path.display())
             };
             let options = KubeConfigOptions { context: context.clone(), ..Default::default() };
-            let file = Kubeconfig::read_from(path).map_err(failed)?;
+            let file = read_kubeconfig(path).map_err(failed)?;
             Config::from_custom_kubeconfig(file, &options).await.map_err(failed)
         }
     }
+}
+
+/// kube's own reader has no limit on size, and panics on UTF-16 that is cut short.
+fn read_kubeconfig(path: &Path) -> Result<Kubeconfig, KubeconfigError> {
+    let text = read_text(path, KUBECONFIG_MEBIBYTES_MAX)
+        .map_err(|error| KubeconfigError::ReadConfig(error, path.into()))?;
+    let mut file = Kubeconfig::from_yaml(&text)?;
+    // As with kubectl, the files that it names are relative to it.
+    let resolve = |name: &mut String| *name = path.with_file_name(&*name).display().to_string();
+    let clusters = file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut());
+    clusters.filter_map(|cluster| cluster.certificate_authority.as_mut()).for_each(resolve);
+    for user in file.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
+        let command = user.exec.as_mut().and_then(|exec| exec.command.as_mut());
+        let files = [&mut user.client_certificate, &mut user.client_key, &mut user.token_file];
+        let plugin = command.filter(|command| command.contains(MAIN_SEPARATOR));
+        files.into_iter().flatten().chain(plugin).for_each(resolve);
+    }
+    Ok(file)
 }
 
 fn redactor(config: &Config) -> Redactor {

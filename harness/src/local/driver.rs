@@ -13,12 +13,13 @@ use watchcheck_model::{Millis, Move, Run, Scenario, Stop, Timing};
 
 use super::link::{Link, State};
 use super::panics::{self, Blame};
-use super::{ApiService, Recorder};
-use crate::Session;
+use super::{ApiService, Recorder, recorder};
 use crate::subject::Start;
+use crate::{Session, Subject};
 
 /// Plays `run` to its end on a runtime of its own. `publish` is shown the link before it starts.
 pub(super) fn play(
+    subject: &Subject,
     start: &Start,
     scenario: &Scenario,
     run: Run,
@@ -36,7 +37,7 @@ pub(super) fn play(
 
     let _blame = Blame::subject();
     let link = runtime.block_on(async {
-        let state = State::new(run, Instant::now(), scenario.server.chunk_bytes);
+        let state = State::new(run, Instant::now(), subject, scenario);
         let link = cell.get_or_init(|| Arc::new(Mutex::new(state)));
         publish(link);
         tokio::spawn(subject_task(start.clone(), link.clone(), scenario));
@@ -45,18 +46,26 @@ pub(super) fn play(
         poll_fn(|cx| driver.poll(link, cx)).await;
         link
     });
-    drop(runtime);
+    // Probes and wakers point back to the link, and would keep it alive for ever.
+    let probes = std::mem::take(&mut link.lock().probes);
+    drop((probes, runtime));
     let mut state = link.lock();
-    // The waker points back to the runtime's hook, which would keep the link alive for ever.
     state.driver = None;
+    state.paused.clear();
     state.run.take()
 }
 
 fn on_idle(link: &Link) {
     let mut state = link.lock();
     state.count_wake();
+    if state.is_pipeline && !state.is_over() {
+        recorder::sample(&mut state);
+    }
+    state.release_held();
     if let Some(panic) = panics::take() {
         state.stop(panic);
+    } else if state.leftovers.as_ref().is_some_and(|users| users.strong_count() == 0) {
+        state.stop(Stop::Finished);
     }
     if state.turn_due {
         state.give_turn();
@@ -70,11 +79,10 @@ fn subject_task(
     link: Arc<Link>,
     scenario: &Scenario,
 ) -> impl Future<Output = ()> + use<> {
-    let session = Session {
-        service: ApiService(link.clone()),
-        config: scenario.client.clone(),
-        recorder: Recorder(link.clone()),
-    };
+    let service = ApiService { link: link.clone(), users: Arc::new(()) };
+    let users = Arc::downgrade(&service.users);
+    let session =
+        Session { service, config: scenario.client.clone(), recorder: Recorder(link.clone()) };
     async move {
         let mut subject = start(session);
         poll_fn(|cx| {
@@ -82,7 +90,7 @@ fn subject_task(
             subject.as_mut().poll(cx)
         })
         .await;
-        link.lock().stop(panics::take().unwrap_or(Stop::Finished));
+        link.lock().leftovers = Some(users);
     }
 }
 

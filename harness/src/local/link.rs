@@ -1,16 +1,17 @@
 //! The state that the driver shares with the subject's service, bodies and recorder.
 
-use std::collections::VecDeque;
-use std::io;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use bytes::Bytes;
-use http::Response;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
-use watchcheck_model::{Ending, Millis, Observation, Reply, RequestId, Run, Seen, Stop};
+use watchcheck_model::{Millis, Observation, RequestId, Run, Scenario, Stop, View};
 
-use crate::wire;
+use super::bystanders::Bystanders;
+use super::pipe::Pipe;
+use super::recorder::Probes;
+use crate::wire::Encoder;
+use crate::{Resource, Subject};
 
 /// The subject is looked at once in so many wake-ups.
 const WAKES_PER_LOOK: u64 = 4096;
@@ -47,33 +48,26 @@ pub(super) struct State {
     pub(super) wakes: u64,
     calls_ignored: u32,
     last_look: Option<(Millis, u64)>,
-    pub(super) cache: CacheReads,
+    /// Set once the subject's own future has ended. It may have left tasks behind, so it is finished
+    /// only when this shows that nobody holds the service or a connection.
+    pub(super) leftovers: Option<Weak<()>>,
+    pub(super) is_pipeline: bool,
+    pub(super) probes: Probes,
+    /// What consumers have heard since the subject was last idle.
+    pub(super) held: Vec<Observation>,
+    /// The consumers that wait to be resumed.
+    pub(super) paused: Vec<Waker>,
+    pub(super) resource: Arc<Resource>,
+    pub(super) bystanders: Bystanders,
     chunk_bytes: usize,
     encoded: Vec<u8>,
 }
 
-/// What the recorder keeps between reads of the subject's cache.
-#[derive(Default)]
-pub(super) struct CacheReads {
-    pub(super) objects: Vec<Seen>,
-    pub(super) skipped: usize,
-    pub(super) ready: bool,
-}
-
-/// One request's connection, from the server to the subject.
-#[derive(Default)]
-pub(super) struct Pipe {
-    pub(super) head: Option<io::Result<Response<()>>>,
-    pub(super) chunks: VecDeque<Bytes>,
-    pub(super) ending: Option<Ending>,
-    /// Set while the subject waits for more.
-    pub(super) reader: Option<Waker>,
-    pub(super) dropped: bool,
-    began: bool,
-}
-
 impl State {
-    pub(super) fn new(run: Run, start: Instant, chunk_bytes: Option<u32>) -> Self {
+    pub(super) fn new(run: Run, start: Instant, subject: &Subject, scenario: &Scenario) -> Self {
+        let resources = subject.bystanders.clone();
+        let keys = if resources.is_empty() { Vec::new() } else { Vec::from_iter(scenario.keys()) };
+        let chunk_bytes = scenario.server.chunk_bytes;
         Self {
             run: Some(run),
             start,
@@ -86,7 +80,13 @@ impl State {
             wakes: 0,
             calls_ignored: 0,
             last_look: None,
-            cache: CacheReads::default(),
+            leftovers: None,
+            is_pipeline: subject.info.view != View::Inside,
+            probes: Probes::default(),
+            held: Vec::new(),
+            paused: Vec::new(),
+            resource: subject.resource.clone(),
+            bystanders: Bystanders { resources, keys },
             encoded: Vec::with_capacity(2048),
             chunk_bytes: chunk_bytes.map_or(usize::MAX, |bytes| bytes.max(1) as usize),
         }
@@ -145,12 +145,14 @@ impl State {
 
     /// Encodes the run's last move and hands it to the subject.
     pub(super) fn send_outgoing(&mut self) {
+        self.paused.drain(..).for_each(Waker::wake);
         let Some(run) = &self.run else { return };
         let mut outgoing = run.outgoing().peekable();
         while let Some((id, reply)) = outgoing.next() {
             let pipe = &mut self.pipes[id];
-            pipe.take(reply);
-            wire::write_body(reply, &mut self.encoded);
+            let history = Some(run.server().history());
+            let encoder = Encoder::new(&self.resource, pipe.metadata_only, history);
+            pipe.take(reply, encoder, &mut self.encoded);
             // Lines sent together are cut up together, so a chunk can hold several.
             if outgoing.peek().is_none_or(|(next, _)| *next != id) {
                 pipe.push(&self.encoded, self.chunk_bytes);
@@ -163,36 +165,6 @@ impl State {
         if let Some(pipe) = self.pipes.get_mut(id) {
             *pipe = Pipe { dropped: true, ..Pipe::default() };
             self.act(|run, now| run.hang_up(now, id));
-        }
-    }
-}
-
-impl Pipe {
-    fn take(&mut self, reply: &Reply) {
-        self.ending = reply.ending();
-        if !self.began {
-            self.head = match (wire::response_head(reply), reply) {
-                (Some(head), _) => Some(Ok(head)),
-                (None, Reply::Refused) => Some(Err(io::ErrorKind::ConnectionRefused.into())),
-                (None, Reply::End(_)) => Some(Err(io::ErrorKind::ConnectionReset.into())),
-                (None, _) => None,
-            };
-            self.began = self.head.is_some();
-        }
-    }
-
-    fn push(&mut self, bytes: &[u8], chunk_bytes: usize) {
-        let mut bytes = Bytes::copy_from_slice(bytes);
-        while bytes.len() > chunk_bytes {
-            self.chunks.push_back(bytes.split_to(chunk_bytes));
-        }
-        if !bytes.is_empty() {
-            self.chunks.push_back(bytes);
-        }
-        if (self.head.is_some() || self.ending.is_some() || !self.chunks.is_empty())
-            && let Some(reader) = self.reader.take()
-        {
-            reader.wake();
         }
     }
 }

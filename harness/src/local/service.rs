@@ -3,19 +3,25 @@
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use http::{Method, Request, Response};
+use http::{Request, Response};
 use http_body::Frame;
-use watchcheck_model::{Ending, RequestId, Status};
+use watchcheck_model::{Ending, RequestId};
 
-use super::link::{Link, Pipe, enter};
+use super::bystanders::Answer;
+use super::link::{Link, enter};
+use super::pipe::Pipe;
 use crate::wire;
 
-/// An API server that holds ConfigMaps and plays a scenario.
+/// An API server that plays a scenario.
 #[derive(Clone)]
-pub struct ApiService(pub(super) Arc<Link>);
+pub struct ApiService {
+    pub(super) link: Arc<Link>,
+    /// Counts those who could still talk to it.
+    pub(super) users: Arc<()>,
+}
 
 impl<B> tower_service::Service<Request<B>> for ApiService {
     type Response = Response<ResponseBody>;
@@ -27,29 +33,36 @@ impl<B> tower_service::Service<Request<B>> for ApiService {
     }
 
     fn call(&mut self, request: Request<B>) -> ResponseFuture {
-        let uri = request.uri();
-        let mut decoded = wire::decode_request(uri.path(), uri.query().unwrap_or(""));
-        if request.method() != Method::GET {
-            decoded.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
+        let mut state = enter(&self.link);
+        if state.is_pipeline && state.resource.collection(request.uri().path()).is_none() {
+            return ResponseFuture(Some(Source::Bystander(
+                state.bystanders.answer(&request).into(),
+            )));
         }
-        let mut state = enter(&self.0);
+        let decoded = wire::decode_http(&state.resource, &request);
+        let (metadata_only, gzip) = (decoded.metadata_only, decoded.gzip);
         let id = state.act(|run, now| run.ask(now, decoded));
         if id.is_some() {
-            state.pipes.push(Pipe::default());
+            state.pipes.push(Pipe { metadata_only, gzip, ..Pipe::default() });
         }
-        ResponseFuture(id.map(|id| Connection { link: self.0.clone(), id }))
+        ResponseFuture(id.map(|id| Source::Run(Connection { service: self.clone(), id })))
     }
+}
+
+enum Source {
+    Run(Connection),
+    Bystander(Box<Answer>),
 }
 
 /// The subject's end of a pipe. Dropping it hangs up.
 struct Connection {
-    link: Arc<Link>,
+    service: ApiService,
     id: RequestId,
 }
 
 impl Connection {
     fn poll<T>(&self, cx: &Context<'_>, read: impl FnOnce(&mut Pipe) -> Option<T>) -> Poll<T> {
-        let mut state = self.link.lock();
+        let mut state = self.service.link.lock();
         let pipe = &mut state.pipes[self.id];
         if let Some(item) = read(pipe) {
             return Poll::Ready(item);
@@ -62,41 +75,48 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.link.lock().drop_pipe(self.id);
+        self.service.link.lock().drop_pipe(self.id);
     }
 }
 
 /// A response that the scenario has yet to give.
-pub struct ResponseFuture(Option<Connection>);
+pub struct ResponseFuture(Option<Source>);
 
 impl Future for ResponseFuture {
     type Output = io::Result<Response<ResponseBody>>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         // A request made after the run is over is never answered.
-        let Some(connection) = self.0.take() else { return Poll::Pending };
-        match connection.poll(cx, |pipe| pipe.head.take()) {
-            Poll::Ready(head) => Poll::Ready(Ok(head?.map(|()| ResponseBody(connection)))),
-            Poll::Pending => {
-                self.0 = Some(connection);
-                Poll::Pending
-            }
-        }
+        let head = match &mut self.0 {
+            Some(Source::Run(connection)) => ready!(connection.poll(cx, |pipe| pipe.head.take())),
+            Some(Source::Bystander(answer)) => Ok(std::mem::take(&mut answer.head)),
+            None => return Poll::Pending,
+        };
+        let Some(source) = self.0.take() else { return Poll::Pending };
+        Poll::Ready(head.map(|head| head.map(|()| ResponseBody(source))))
     }
 }
 
 /// A response's body, which arrives as the scenario sends it.
-pub struct ResponseBody(Connection);
+pub struct ResponseBody(Source);
 
 impl http_body::Body for ResponseBody {
     type Data = Bytes;
     type Error = io::Error;
 
     fn poll_frame(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        self.0.poll(cx, |pipe| {
+        let connection = match &mut self.0 {
+            Source::Run(connection) => connection,
+            Source::Bystander(answer) if !answer.bytes.is_empty() => {
+                return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut answer.bytes)))));
+            }
+            Source::Bystander(answer) if answer.stays_open => return Poll::Pending,
+            Source::Bystander(_) => return Poll::Ready(None),
+        };
+        connection.poll(cx, |pipe| {
             if let Some(chunk) = pipe.chunks.pop_front() {
                 return Some(Some(Ok(Frame::data(chunk))));
             }

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use watchcheck_model::{
-    Entry, Observation, Run, Scenario, Stop, Timing, Trace, What, run_reference,
+    Entry, Observation, Run, Scenario, Stop, Strategy, SubjectInfo, Timing, Trace, What,
+    run_reference,
 };
 
 use super::driver;
@@ -105,17 +106,48 @@ impl Watchdog {
         scenario: &Scenario,
         prepare: impl FnOnce(&mut Run),
     ) -> Run {
-        let mut run = Run::new(scenario, subject.info.clone(), Timing::VIRTUAL);
+        let mut fitted = subject.resource.fit(scenario);
+        let streaming = subject.strategy() == Strategy::StreamingList;
+        if subject.strategy() != Strategy::Unknown && fitted.client.streaming != streaming {
+            fitted.to_mut().client.streaming = streaming;
+        }
+        self.play_fitted(subject, scenario, &fitted, prepare)
+    }
+
+    /// Plays the same scenario against the bare watcher that a subject is built on, if it names
+    /// one, with the settings that the subject showed in `trace`.
+    pub fn play_bare(
+        &self,
+        subject: &Subject,
+        scenario: &Scenario,
+        trace: &Trace,
+    ) -> Option<Trace> {
+        let bare = subject.bare.as_ref()?;
+        let mut fitted = subject.resource.fit(scenario).into_owned();
+        fitted.client = trace.config.clone();
+        Some(self.play_fitted(bare, scenario, &fitted, |_| {}).finish())
+    }
+
+    fn play_fitted(
+        &self,
+        subject: &Subject,
+        scenario: &Scenario,
+        fitted: &Scenario,
+        prepare: impl FnOnce(&mut Run),
+    ) -> Run {
+        let strategy = Strategy::of(&fitted.client);
+        let info = SubjectInfo { strategy, ..subject.info.clone() };
+        let mut run = Run::new(fitted, info, Timing::VIRTUAL);
         prepare(&mut run);
         let start = match &subject.code {
             Code::Real(start) => start,
             Code::Reference(fault) => {
-                run_reference(&mut run, &scenario.client, subject.strategy(), *fault);
+                run_reference(&mut run, &fitted.client, strategy, *fault);
                 return run;
             }
         };
         let slot = self.slot();
-        let run = driver::play(start, scenario, run, |link| {
+        let run = driver::play(subject, start, fitted, run, |link| {
             let case = Some((link.clone(), scenario.clone()));
             *slot.0.lock() = Running { case, ..Running::default() };
         });

@@ -2,16 +2,37 @@
 
 use std::borrow::Cow;
 
+use http::Method;
+use http::header::{ACCEPT, ACCEPT_ENCODING};
 use watchcheck_model::{NO_VERSION, Request, Status, Token, VersionMatch, VersionParam};
 
-use super::token;
+use super::{Resource, token};
 
-/// Decodes a GET. What cannot be decoded is kept in [`Request::malformed`] or
+/// Decodes a GET on ConfigMaps. What cannot be decoded is kept in [`Request::malformed`] or
 /// [`Request::unusable`], for the model to refuse.
 /// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
 pub fn decode_request(path: &str, query: &str) -> Request {
+    decode(Resource::config_maps(), path, query)
+}
+
+/// The same for any resource, with the method and the headers that shape the answer.
+pub(crate) fn decode_http<B>(resource: &Resource, request: &http::Request<B>) -> Request {
+    let mut decoded = decode(resource, request.uri().path(), request.uri().query().unwrap_or(""));
+    if request.method() != Method::GET {
+        decoded.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
+    }
+    let has = |name, word| {
+        let value = request.headers().get(name).and_then(|value| value.to_str().ok());
+        value.is_some_and(|value| value.contains(word))
+    };
+    decoded.metadata_only = has(ACCEPT, "as=PartialObjectMetadata");
+    decoded.gzip = has(ACCEPT_ENCODING, "gzip");
+    decoded
+}
+
+fn decode(resource: &Resource, path: &str, query: &str) -> Request {
     let mut request = Request::default();
-    match collection(path) {
+    match resource.collection(path) {
         Some(namespace) => request.scope.namespace = namespace.map(Into::into),
         None => request.malformed = Some(Status::typical(404)),
     }
@@ -63,15 +84,6 @@ fn decode_pair(pair: &str) -> (Cow<'_, str>, Cow<'_, str>) {
     }
     let (name, value) = pair.split_at(pair.bytes().position(|b| b == b'=').unwrap_or(pair.len()));
     (name.into(), value.get(1..).unwrap_or_default().into())
-}
-
-/// The namespace of a path that names the collection.
-fn collection(path: &str) -> Option<Option<&str>> {
-    let path = path.strip_suffix('/').unwrap_or(path);
-    match path.strip_prefix("/api/v1")?.strip_suffix("/configmaps")? {
-        "" => Some(None),
-        middle => middle.strip_prefix("/namespaces/").filter(|name| !name.contains('/')).map(Some),
-    }
 }
 
 type Setter = fn(&mut Request, &str) -> Result<(), String>;

@@ -20,7 +20,13 @@ pub(super) fn decode(text: &str) -> Option<Token> {
     let json = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(text).ok()?).ok()?;
     let inner = json.strip_prefix(BEFORE_VERSION)?.strip_suffix(AFTER_KEY)?;
     let (version, key) = inner.split_once(BEFORE_KEY)?;
-    let after = if key.is_empty() { None } else { Some(key.parse().ok()?) };
+    let after = match key {
+        "" => None,
+        _ if key.contains('/') => Some(key.parse().ok()?),
+        _ if key.contains(['"', '\\']) => return None,
+        // The key of a cluster-scoped object.
+        _ => Some(Key::new("", key)),
+    };
     let is_padded = version != "0" && version.starts_with(['+', '0']);
     Some(Token { version: version.parse().ok().filter(|_| !is_padded)?, after })
 }

@@ -1,7 +1,7 @@
 //! `backs-off`
 
-use super::{ClientRule, KUBE_WATCHER, Level, Rule, Served, Verdicts};
-use crate::{Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What};
+use super::{ClientRule, KUBE_WATCHER, Level, Needs, Rule, Served, Verdicts};
+use crate::{Ending, Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_WATCHER,
     },
     outlasts_breach: true,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 
@@ -25,6 +25,8 @@ const SPIN_RETRIES: usize = 12;
 const STREAK: usize = 10;
 /// A delay this long has grown enough.
 const GROWN: Millis = 5000;
+/// A watch that lasted this long shows that the trouble is over.
+const RECOVERED: Millis = 240_000;
 /// A subject that has had no connection for this long has given up.
 const GIVEN_UP: Millis = 600_000;
 
@@ -35,6 +37,8 @@ struct Setback {
     request: RequestId,
     at: Millis,
     entry: usize,
+    /// The delay that the server asked for.
+    retry_after: Option<Millis>,
 }
 
 fn check(trace: &Trace, out: &mut Verdicts) {
@@ -62,15 +66,51 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         } else if let Some(kind) = setback(trace, &served, request, reply)
             && setbacks.last().is_none_or(|last| last.request != request)
         {
-            setbacks.push(Setback { kind, request, at, entry });
+            let seconds = reply.status().and_then(|status| status.retry_after);
+            let retry_after = seconds.map(|seconds| Millis::from(seconds) * 1000);
+            setbacks.push(Setback { kind, request, at, entry, retry_after });
             check_spin(trace, &setbacks, out);
             // Real time is too short for delays to grow, and too noisy to tell jitter.
-            if trace.subject.view == View::Inside {
+            if trace.subject.in_process {
                 check_delays(&setbacks, out);
             }
         }
     }
+    if trace.subject.in_process {
+        check_reset(trace, out);
+    }
     check_persistence(trace, out);
+}
+
+/// Trouble that is long over should not slow down the next retry.
+fn check_reset(trace: &Trace, out: &mut Verdicts) {
+    let (mut first_delay, mut opened, mut recovered) = (None, 0, false);
+    let mut failed: Option<(usize, bool)> = None;
+    for (index, what) in trace.happenings() {
+        let at = trace.entries[index].at;
+        match what {
+            What::Reply(_, Reply::Headers) => opened = at,
+            What::Reply(_, Reply::End(Ending::Close)) => recovered |= at - opened >= RECOVERED,
+            What::Reply(_, Reply::Refused | Reply::Failure(..)) => {
+                failed = Some((index, std::mem::take(&mut recovered)));
+            }
+            What::Reply(_, Reply::Event(WatchEvent::Bookmark { .. })) => {}
+            // Anything else might be new trouble.
+            What::Reply(..) => recovered = false,
+            What::Ask(_) => {
+                let Some((failure, is_fresh)) = failed.take() else { continue };
+                let delay = at - trace.entries[failure].at;
+                let first = *first_delay.get_or_insert(delay);
+                if is_fresh && delay >= GROWN.max(4 * first) {
+                    out.report_at(Level::Should, "no-reset-after-recovery", failure, || {
+                        let expected = format!("a delay like the first, of {first} ms");
+                        (expected, format!("{delay} ms, after minutes without trouble"))
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 fn setback(trace: &Trace, served: &Served, id: RequestId, reply: &Reply) -> Option<&'static str> {
@@ -94,10 +134,10 @@ fn check_spin(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
     let Some(run @ [first, .., last]) = setbacks.last_chunk::<{ SPIN_RETRIES + 1 }>() else {
         return;
     };
-    let spins = match trace.subject.view {
-        View::Inside => run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED),
+    let spins = match trace.subject.in_process {
+        true => run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED),
         // A real process is sometimes held up, and the server takes its time over each answer.
-        _ => {
+        false => {
             let hasty = run[..SPIN_RETRIES].iter().filter(|setback| is_hasty(trace, setback));
             hasty.count() >= SPIN_RETRIES * 2 / 3
         }
@@ -127,7 +167,9 @@ fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
     }
     let delays: [Millis; STREAK] = std::array::from_fn(|at| run[at + 1].at - run[at].at);
     let (early, late) = delays.split_at(STREAK / 2);
-    if late.iter().any(|delay| *delay < SPACED) {
+    // Waiting just as long as the server asks says nothing about the subject's own delays.
+    let obeys = run.iter().zip(delays).any(|(setback, delay)| setback.retry_after == Some(delay));
+    if obeys || late.iter().any(|delay| *delay < SPACED) {
         return;
     }
     let shown = || {

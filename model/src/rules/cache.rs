@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Served;
 use crate::describe::listing;
-use crate::{ChangeKind, Key, Marker, NO_VERSION, Reply, Trace, Version, WatchEvent, What};
+use crate::object::same_version;
+use crate::{ChangeKind, Key, Marker, Reply, Trace, Version, WatchEvent, What};
 
 /// How many wrong objects are each given a diagnosis. Bounds the cost for a huge wrong cache.
 const DIAGNOSED_MAX: usize = 16;
@@ -32,6 +33,10 @@ impl<'a> Cache<'a> {
         }
     }
 
+    pub(super) fn get(&self, key: &Key) -> Option<Version> {
+        self.0.get(key).copied()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -40,7 +45,8 @@ impl<'a> Cache<'a> {
     pub(super) fn equals(&self, trace: &Trace, version: Version) -> bool {
         let mut held = self.0.iter();
         trace.history.snapshot(&trace.scope, version).all(|object| {
-            held.next().is_some_and(|(key, at)| **key == object.key && same(*at, object.version))
+            held.next()
+                .is_some_and(|(key, at)| **key == object.key && same_version(*at, object.version))
         }) && held.next().is_none()
     }
 
@@ -59,7 +65,7 @@ impl<'a> Cache<'a> {
         let fits = |key: &Key, version| {
             let stored = trace.history.get(key, version).filter(|o| trace.scope.contains(o));
             match (self.0.get(key), stored) {
-                (Some(held), Some(stored)) => same(*held, stored.version),
+                (Some(held), Some(stored)) => same_version(*held, stored.version),
                 (held, stored) => held.is_none() && stored.is_none(),
             }
         };
@@ -79,7 +85,9 @@ impl<'a> Cache<'a> {
     ) -> Vec<(&'static str, usize)> {
         let truth = |key: &Key| trace.history.get(key, version).filter(|o| trace.scope.contains(o));
         let wrong = (trace.history.snapshot(&trace.scope, version))
-            .filter(|object| !self.0.get(&object.key).is_some_and(|at| same(*at, object.version)))
+            .filter(|object| {
+                !self.0.get(&object.key).is_some_and(|at| same_version(*at, object.version))
+            })
             .map(|object| (&object.key, Some(object.version)));
         let extra = self.0.keys().filter(|key| truth(key).is_none()).map(|key| (*key, None));
         let keys = wrong.take(DIAGNOSED_MAX).chain(extra.take(DIAGNOSED_MAX));
@@ -100,10 +108,6 @@ impl<'a> Cache<'a> {
     }
 }
 
-fn same(held: Version, stored: Version) -> bool {
-    held == stored || held == NO_VERSION
-}
-
 /// Walks back to the last thing that the server said about `key`, up to `version`.
 fn diagnose_object(
     trace: &Trace,
@@ -117,7 +121,7 @@ fn diagnose_object(
         let (id, reply) = match what {
             What::Reply(id, reply) => (*id, reply),
             What::Snapshot(_, loaded) if wanted.is_none() && !held_at(trace, key, *loaded) => {
-                return ("left-over-from-earlier-sync", until);
+                return ("left-over-from-earlier-sync", index);
             }
             What::Snapshot(..) => break,
             _ => continue,
@@ -133,7 +137,7 @@ fn diagnose_object(
             _ if object.undecodable => "undecodable-object-skipped",
             (true, None) if precedes_marker(trace, id, index) => "delete-before-marker-dropped",
             (true, None) => "delete-not-applied",
-            (false, Some(wanted)) if same(object.version, wanted) => "object-not-applied",
+            (false, Some(wanted)) if same_version(object.version, wanted) => "object-not-applied",
             _ => break,
         };
         return (cause, index);
@@ -141,7 +145,22 @@ fn diagnose_object(
     ("change-never-received", until)
 }
 
-fn held_at(trace: &Trace, key: &Key, version: Version) -> bool {
+/// The first write after `shown`, up to `until`, that took the object out of the collection.
+pub(super) fn written_removal(
+    trace: &Trace,
+    key: &Key,
+    shown: Version,
+    until: Version,
+) -> Option<Version> {
+    let changes = trace.history.after(shown).iter();
+    let mut changes = changes.take_while(|change| change.object.version <= until);
+    let gone = changes.find(|change| {
+        change.object.key == *key && (change.deleted || !trace.scope.contains(&change.object))
+    });
+    gone.map(|change| change.object.version)
+}
+
+pub(super) fn held_at(trace: &Trace, key: &Key, version: Version) -> bool {
     trace.history.get(key, version).is_some_and(|object| trace.scope.contains(object))
 }
 

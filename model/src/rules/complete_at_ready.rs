@@ -1,7 +1,7 @@
 //! `complete-at-ready`
 
 use super::cache::Cache;
-use super::{ClientRule, KUBE_EVENT, Level, Rule, Served, Verdicts};
+use super::{ClientRule, KUBE_EVENT, Level, Needs, Rule, Served, Verdicts};
 use crate::{Breach, Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -13,7 +13,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     outlasts_breach: true,
-    needs: View::Outside,
+    needs: Needs::View(View::Outside),
     check,
 };
 

@@ -1,7 +1,7 @@
 //! `converges`
 
 use super::cache::Cache;
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Verdicts};
 use crate::{Breach, Observation, Reply, Request, Strategy, Trace, Version, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -13,7 +13,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Cache,
+    needs: Needs::View(View::Cache),
     check,
 };
 
@@ -27,7 +27,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         ready |= matches!(what, What::Observed(Observation::Ready));
     }
     let unsynced = !ready || (cache.is_empty() && !cache.equals(trace, Version::MAX));
-    let outside = trace.subject.view != View::Inside;
+    let outside = !trace.subject.in_process;
     if unsynced && outside {
         blame_server(trace, out);
     }
@@ -71,7 +71,7 @@ fn blame_server(trace: &Trace, out: &mut Verdicts) {
 
 /// A subject that was told to stream need not fall back to lists when it cannot: with bookmarks
 /// off, or on a server without the feature. It is enough that it says so.
-fn cannot_stream(trace: &Trace) -> bool {
+pub(super) fn cannot_stream(trace: &Trace) -> bool {
     let refused = |what: &What| {
         matches!(what, What::Reply(id, Reply::Failure(status, _))
             if status.code == 422 && trace.requests[*id].is_streaming_list())
@@ -80,7 +80,7 @@ fn cannot_stream(trace: &Trace) -> bool {
     let any = |test: &dyn Fn(&What) -> bool| trace.happenings().any(|(_, what)| test(what));
     trace.subject.strategy == Strategy::StreamingList
         && !trace.happenings().any(|(_, what)| matches!(what, What::Snapshot(..)))
-        && any(&complained)
+        && (any(&complained) || !trace.subject.shows_errors)
         && (any(&refused) || (!trace.config.bookmarks && trace.requests.is_empty()))
 }
 

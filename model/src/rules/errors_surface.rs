@@ -1,8 +1,8 @@
 //! `errors-surface`
 
-use super::{ClientRule, KUBE_WATCHER, Level, Rule, Verdicts};
+use super::{ClientRule, KUBE_WATCHER, Level, Needs, Rule, Verdicts};
 use crate::{
-    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version, View,
+    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version,
     WatchEvent, What,
 };
 
@@ -14,7 +14,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_WATCHER,
     },
     outlasts_breach: true,
-    needs: View::Inside,
+    needs: Needs::InProcess(|subject| subject.shows_errors),
     check,
 };
 
@@ -57,6 +57,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 let version = event.object().map(|seen| seen.version);
                 owed.take_if(|owed| version.is_some() && owed.undecodable == version);
             }
+            What::Ask(id) if is_retry(trace, owed.as_ref(), *id) => owed = None,
             What::Ask(_) | What::End => {
                 if let Some(owed) = owed.take() {
                     owed.report(out);
@@ -65,6 +66,13 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             _ => {}
         }
     }
+}
+
+/// Whether a retry layer sends the same request again, after an answer that invites that.
+fn is_retry(trace: &Trace, owed: Option<&Owed>, id: RequestId) -> bool {
+    let Some(owed) = owed.filter(|_| trace.subject.retries) else { return false };
+    matches!(&trace.entries[owed.entry].what, What::Reply(failed, Reply::Failure(status, _))
+        if matches!(status.code, 429 | 503 | 504) && trace.requests[*failed] == trace.requests[id])
 }
 
 /// A watch that merely ends or breaks is routine, and resuming it is the whole answer.

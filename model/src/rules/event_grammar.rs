@@ -1,6 +1,6 @@
 //! `event-grammar`
 
-use super::{ClientRule, KUBE_EVENT, Level, Rule, Verdicts};
+use super::{ClientRule, KUBE_EVENT, Level, Needs, Rule, Verdicts};
 use crate::{Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     outlasts_breach: false,
-    needs: View::Inside,
+    needs: Needs::View(View::Inside),
     check,
 };
 

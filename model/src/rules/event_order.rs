@@ -1,6 +1,6 @@
 //! `no-gap` and `no-replay`: between syncs, the events are the server's history.
 
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Served, Verdicts};
 use crate::{
     Change, ChangeKind, Event, Observation, Reply, Seen, Trace, Version, View, WatchEvent, What,
 };
@@ -13,7 +13,7 @@ pub(super) static NO_GAP: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Inside,
+    needs: Needs::View(View::Inside),
     check: check_gaps,
 };
 
@@ -25,7 +25,7 @@ pub(super) static NO_REPLAY: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Inside,
+    needs: Needs::View(View::Inside),
     check: check_replays,
 };
 

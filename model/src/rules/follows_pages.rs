@@ -1,6 +1,6 @@
 //! `follows-pages`
 
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Verdicts};
 use crate::{Reply, Token, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Verdicts};
 use crate::{Consistency, Reply, Request, Trace, VersionParam, View, What, validate};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -14,7 +14,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 
@@ -30,7 +30,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 if check.is_accepted() {
                     check.scope(trace);
                     // Another process has only been told its scope.
-                    if trace.subject.view == View::Inside {
+                    if trace.subject.in_process && !trace.subject.own_settings {
                         check.options(trace, token_expired);
                     }
                 }

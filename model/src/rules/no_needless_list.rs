@@ -1,6 +1,6 @@
 //! `no-needless-list`
 
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Served, Verdicts};
 use crate::{Ending, Marker, Reply, Strategy, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -12,7 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 

@@ -1,6 +1,6 @@
 //! `no-panic`
 
-use super::{ClientRule, Level, Rule, Verdicts};
+use super::{ClientRule, Level, Needs, Rule, Verdicts};
 use crate::{Ending, Observation, Reply, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -11,7 +11,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kube-rs/kube/issues/1092",
     },
     outlasts_breach: true,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 

@@ -1,6 +1,6 @@
 //! `no-stall`
 
-use super::{ClientRule, Level, Rule, Verdicts};
+use super::{ClientRule, Level, Needs, Rule, Verdicts};
 use crate::{Millis, Reply, Request, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -12,7 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kubernetes-client/javascript/issues/2432",
     },
     outlasts_breach: false,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{ClientRule, Level, Rule, Served, Verdicts};
+use super::cache::written_removal;
+use super::{ClientRule, Level, Needs, Rule, Served, Verdicts};
 use crate::{
-    Consistency, Event, Key, Observation, RequestId, Trace, Version, VersionParam, View, What,
+    Consistency, Event, Key, NO_VERSION, Observation, RequestId, Trace, Version, VersionParam,
+    View, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -16,7 +18,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kubernetes/kubernetes/issues/59848",
     },
     outlasts_breach: false,
-    needs: View::Cache,
+    needs: Needs::View(View::Cache),
     check,
 };
 
@@ -36,7 +38,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             What::Cache(changes) => changes,
             _ => continue,
         };
-        for (key, held) in changes {
+        // An object that is reported without a version has no place in time.
+        for (key, held) in changes.iter().filter(|(_, held)| *held != Some(NO_VERSION)) {
             let (before, earlier_load) = shown.get(key).copied().unwrap_or_default();
             let now = match (held, last_delete.filter(|seen| seen.key == *key)) {
                 (Some(version), _) => *version,
@@ -44,7 +47,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 (None, None) if trace.subject.view == View::Inside => {
                     removal(trace, key, before, served.loaded_version())
                 }
-                // Another process does not say whether a load or an event removed the object.
+                // Without its events, a load and a delete look alike.
                 (None, None) => written_removal(trace, key, before, served.written)
                     .unwrap_or(served.loaded_version().min(before)),
             };
@@ -68,16 +71,6 @@ fn check(trace: &Trace, out: &mut Verdicts) {
 fn removal(trace: &Trace, key: &Key, shown: Version, loaded: Version) -> Version {
     // With no such write the load was older than the cache, or it is another rule's business.
     written_removal(trace, key, shown, loaded).unwrap_or(loaded.min(shown))
-}
-
-/// The first write after `shown`, up to `until`, that took the object out of the collection.
-fn written_removal(trace: &Trace, key: &Key, shown: Version, until: Version) -> Option<Version> {
-    let changes = trace.history.after(shown).iter();
-    let mut changes = changes.take_while(|change| change.object.version <= until);
-    let gone = changes.find(|change| {
-        change.object.key == *key && (change.deleted || !trace.scope.contains(&change.object))
-    });
-    gone.map(|change| change.object.version)
 }
 
 fn cause(

@@ -1,6 +1,6 @@
 //! `resumes-from-latest`
 
-use super::{API_CONCEPTS, ClientRule, Level, Rule, Served, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Level, Needs, Rule, Served, Verdicts};
 use crate::{
     Ending, Entry, Event, Object, Observation, Reply, Request, Trace, Version, View, WatchEvent,
     What,
@@ -15,7 +15,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     outlasts_breach: false,
-    needs: View::Requests,
+    needs: Needs::View(View::Requests),
     check,
 };
 

@@ -12,6 +12,8 @@ pub struct Checkpoint {
     pub objects: Vec<Object>,
     /// What the subject was waiting for.
     pub offer: Offer,
+    /// For each consumer that can be paused, whether it is.
+    pub paused: Vec<bool>,
 }
 
 /// What the subject is waiting for, with what an honest server would send it.
@@ -58,7 +60,8 @@ impl Run {
     pub(super) fn make_checkpoint(&mut self) {
         let offer = self.offer();
         let objects = self.server.history().objects(Version::MAX, None).cloned().collect();
-        let checkpoint = Checkpoint { entries: self.entries.len(), objects, offer };
+        let paused = self.pausable().map(|index| self.is_paused(index)).collect();
+        let checkpoint = Checkpoint { entries: self.entries.len(), objects, offer, paused };
         self.checkpoint = Keeping::Kept(Box::new(checkpoint));
     }
 

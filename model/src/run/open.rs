@@ -30,8 +30,7 @@ pub struct OpenRun {
 impl OpenRun {
     /// Sets up the store. After the steps, watches get a bookmark once in each `bookmark_period`.
     pub fn new(scenario: &Scenario, bookmark_period: Millis) -> Self {
-        let anyone =
-            SubjectInfo { name: "anyone".into(), strategy: Strategy::Unknown, view: View::Outside };
+        let anyone = SubjectInfo::new("anyone".into(), Strategy::Unknown, View::Outside);
         let mut run = Run::new(scenario, anyone, Timing { patience: NEVER, settle: NEVER });
         run.reports_allowed = usize::MAX / 2;
         run.entries.drain(..scenario.server.filler_objects as usize);

@@ -1,7 +1,8 @@
 //! Walks through the steps and the settle phase. Every loop here is bounded in time and count.
 
 use super::{Move, Run};
-use crate::{Ending, Millis, Profile, Reply, RequestId, Step, What};
+use crate::object::same_version;
+use crate::{Ending, Millis, Object, Profile, Reply, RequestId, Step, View, What};
 
 /// How many fresh attempts a step answers honestly before it gives up on its goal.
 const ATTEMPTS_PER_STEP: u32 = 6;
@@ -39,6 +40,13 @@ impl Run {
         let next = match step {
             Step::Sync {} => self.sync(),
             Step::Wait { seconds } => self.serve_until(started + Millis::from(seconds) * 1000),
+            Step::Pause { consumer } | Step::Resume { consumer } => {
+                let pause = matches!(step, Step::Pause { .. });
+                let acts = self.task.applied == 0 && self.set_paused(consumer, pause);
+                self.task.applied += u32::from(acts);
+                // The consumer gets its turn before the next step.
+                acts.then_some(Move::Send)
+            }
             _ if step.changes_world() => {
                 self.task.applied = self.change_world(&step).is_some().into();
                 None
@@ -122,6 +130,9 @@ impl Run {
             self.record(What::Settle);
             self.server.retain_quirks(|quirk| quirk.profile() < Profile::Broken);
             self.repair_objects();
+            if self.resume_all() {
+                return Some(Move::Send);
+            }
         }
         match self.serve_until(started + self.timing.settle) {
             Some(Move::Wait(_)) if self.has_converged() => {}
@@ -134,11 +145,16 @@ impl Run {
     }
 
     fn has_converged(&self) -> bool {
-        let truth = self.server.history().snapshot(&self.scope, self.server.version());
-        let cache = self.cache.iter().map(|seen| (&seen.key, seen.version));
-        self.ready
+        let mut truth = self.server.history().snapshot(&self.scope, self.server.version());
+        let mut cache = self.cache.iter();
+        let is_held = |object: &Object| {
+            let held = cache.next().filter(|seen| seen.key == object.key);
+            held.is_some_and(|seen| same_version(seen.version, object.version))
+        };
+        (self.ready || self.subject.view < View::Outside)
             && !self.watches.is_empty()
-            && cache.eq(truth.map(|object| (&object.key, object.version)))
+            && (self.subject.view < View::Cache || (truth.all(is_held) && cache.next().is_none()))
+            && self.consumers_are_content()
     }
 
     fn answer_next(&mut self, attempts_max: u32) -> Option<Move> {

@@ -1,12 +1,13 @@
 //! The steps that change the store.
 
 use super::Run;
+use crate::scenario::filler_key;
 use crate::{Key, Labels, Object, Scenario, Step, Version, What};
 
 impl Run {
     pub(super) fn set_up(&mut self, scenario: &Scenario) {
         for number in 0..scenario.server.filler_objects {
-            self.put(&Key::new("filler", &format!("f{number:07}")), Labels::default(), false);
+            self.put(&filler_key(number), Labels::default(), false);
         }
         for initial in &scenario.objects {
             self.put(&initial.object, initial.labels.clone(), false);

@@ -16,8 +16,7 @@ use http_body::Frame;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::runtime::{WatchStreamExt, reflector, watcher};
 use kube::{Api, Client};
-use watchcheck::harness::kube::watcher_config;
-use watchcheck::harness::wire;
+use watchcheck::harness::{watcher_config, wire};
 use watchcheck::model::{Ending, Observation, Reply, Scenario, Trace, What};
 
 /// All that the subject was sent in one case.
@@ -49,7 +48,7 @@ impl Script {
         }
         Self {
             namespace: scenario.client.namespace.as_deref().map(Into::into),
-            config: watcher_config(&scenario.client, trace.subject.strategy),
+            config: watcher_config!(&trace.config),
             answers: answers.into(),
             events,
         }

@@ -54,7 +54,7 @@ impl Bounds {
             | NullItems | GoneAsStatus | MissingMarker | UnaskedMarker | FalseMarker
             | MissingVersion => (0, 0, 1),
             SilentExpiry => (0, 0, 2),
-            StaleReplica | CutMidLine => (1, 0, 1),
+            StaleReplica | CutMidLine | SentWhilePaused => (1, 0, 1),
             LeftSelector => (1, 1, 0),
             DeleteDuringGap | DeleteFoundByResync | RelistToNothing | DeleteBeforeMarker
             | Undecodable | ResumedFromBookmark | DigitBoundary => (1, 1, 1),

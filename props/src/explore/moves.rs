@@ -3,6 +3,7 @@
 //! A write is placed as late as it can be. If a step's reply is the same with or without the write
 //! just before it, the subject cannot tell the two orders apart, and only step-then-write is kept.
 
+use watchcheck_harness::Subject;
 use watchcheck_model::{
     Annotation, BodyFormat, Checkpoint, Key, Offer, Page, Profile, Request, Step, Target, Version,
     WatchEvent,
@@ -41,6 +42,7 @@ enum Shows {
 pub(super) struct Moves<'a> {
     pub(super) checkpoint: &'a Checkpoint,
     pub(super) keys: &'a [Key],
+    pub(super) subject: &'a Subject,
     pub(super) profile: Profile,
     pub(super) budget: Budget,
     pub(super) last: Last,
@@ -69,23 +71,35 @@ impl Moves<'_> {
                 self.on_stream(next.is_some(), bookmark.as_ref(), *opening);
             }
         }
+        self.pauses();
         self.writes();
         self.actions
+    }
+
+    fn pauses(&mut self) {
+        for (&paused, consumer) in self.checkpoint.paused.iter().zip(1..) {
+            match paused {
+                // A consumer may ask the server for itself, and so see any write.
+                true => self.free(Step::Resume { consumer }, Shows::Anything),
+                false => self.fault(Step::Pause { consumer }, Shows::Nothing),
+            }
+        }
     }
 
     fn writes(&mut self) {
         let Some(writes) = self.budget.writes.checked_sub(1) else { return };
         let budget = Budget { writes, ..self.budget };
         for key in self.keys {
-            let object = || key.clone();
-            let Some(stored) = self.checkpoint.objects.iter().find(|stored| stored.key == *key)
+            let (object, stored_as) = (|| key.clone(), self.subject.key_of(key));
+            let Some(stored) =
+                self.checkpoint.objects.iter().find(|stored| stored.key == stored_as)
             else {
                 for labels in [INSIDE.clone(), OUTSIDE.clone()] {
                     self.add(Step::Create { object: object(), labels }, Shows::Anything, budget);
                 }
                 continue;
             };
-            let labels = if stored.labels == *INSIDE { OUTSIDE.clone() } else { INSIDE.clone() };
+            let labels = if stored.labels == *OUTSIDE { INSIDE.clone() } else { OUTSIDE.clone() };
             self.add(Step::Update { object: object() }, Shows::Anything, budget);
             self.add(Step::Delete { object: object() }, Shows::Anything, budget);
             self.add(Step::Relabel { object: object(), labels }, Shows::Anything, budget);

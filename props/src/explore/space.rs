@@ -16,6 +16,7 @@ use super::node::{Action, Budget, Node, Path};
 use super::starts::{self, Start};
 use super::summary::{digest, last_sent, summarize};
 use super::{Bounds, Totals, explorer};
+use crate::inherit::blame;
 use crate::search::Crew;
 use crate::tally::Tally;
 
@@ -87,14 +88,17 @@ impl Space {
         let mut run = search.watchdog.play_with(subject, &scenario, Run::keep_checkpoint);
         let checkpoint = run.take_checkpoint();
         let trace = run.finish();
-        let violations = judge_briefly(&trace);
+        let violations =
+            blame(&search.watchdog, (subject, &scenario), &trace, judge_briefly(&trace));
 
         let mut node = Node {
             start,
             path,
             depth: scenario.steps.len(),
             situations: Situations::of(&trace),
-            fails: violations.iter().any(|violation| !self.is_known(&trace, violation)),
+            fails: (violations.iter()).any(|blamed| {
+                blamed.inherited.is_none() && !self.is_known(&trace, &blamed.violation)
+            }),
             text: self
                 .described
                 .then(|| explorer::describe(&scenario, &trace, &search.known).into()),
@@ -109,6 +113,9 @@ impl Space {
         }
         if let Some(ledger) = &mut *self.ledger.lock() {
             ledger.runs += 1;
+            if parent.is_none() {
+                ledger.tally.note_subject(&trace);
+            }
             ledger.tally.count_violations(violations, &scenario, &trace, *number);
             #[cfg(test)]
             ledger.summaries.insert(node.summary);
@@ -146,6 +153,7 @@ impl Space {
         let moves = Moves {
             checkpoint,
             keys: &self.keys,
+            subject: &self.crew.search.subjects[self.starts[node.start].subject],
             profile: self.crew.search.harshest_profile(),
             budget,
             last,

@@ -81,7 +81,9 @@ fn clients(strategy: Strategy, bounds: Bounds) -> Vec<ClientConfig> {
     // the only way for an unpaged list to differ from that.
     let sizes = (1..=bounds.objects.max(1)).map(|size| Some(size.into()));
     let paged = sizes.map(|page_size| ClientConfig { page_size, ..plain.clone() });
-    paged.chain([ClientConfig { consistency: Consistency::Any, ..plain.clone() }]).collect()
+    let any = ClientConfig { consistency: Consistency::Any, ..plain.clone() };
+    let streaming = ClientConfig { streaming: true, ..plain.clone() };
+    paged.chain([any]).chain((strategy == Strategy::Unknown).then_some(streaming)).collect()
 }
 
 fn setup(client: &ClientConfig, quirk: Option<Quirk>, keys: &[Key], present: u32) -> Scenario {

@@ -26,7 +26,13 @@ pub(super) fn digest(value: impl Hash) -> u64 {
 
 pub(super) fn summarize(trace: &Trace, checkpoint: &Checkpoint, budget: Budget) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (budget, trace.history.changes(), &checkpoint.offer, recall(trace, checkpoint))
+    (
+        budget,
+        trace.history.changes(),
+        &checkpoint.offer,
+        &checkpoint.paused,
+        recall(trace, checkpoint),
+    )
         .hash(&mut hasher);
     let mut requests = 0;
     for entry in &trace.entries[checkpoint.entries..] {
@@ -51,6 +57,8 @@ pub(super) fn summarize(trace: &Trace, checkpoint: &Checkpoint, budget: Budget) 
 struct Memory<'a> {
     cache: BTreeMap<&'a Key, Version>,
     ready: bool,
+    /// The last that each consumer heard of each object.
+    heard: BTreeMap<(usize, &'a Key), Option<Version>>,
     compacted: Version,
     breached: bool,
     /// The version that the subject would resume from, were it to count every line.
@@ -73,6 +81,9 @@ fn recall<'a>(trace: &'a Trace, checkpoint: &Checkpoint) -> Memory<'a> {
             }
             What::Observed(Observation::Ready) => memory.ready = true,
             What::Observed(Observation::Event(Event::SyncEnd)) => memory.loading = None,
+            What::Observed(Observation::Learned { consumer, key, version }) => {
+                memory.heard.insert((*consumer, key), *version);
+            }
             What::Compact(version) => memory.compacted = *version,
             What::Breach(..) => memory.breached = true,
             What::Snapshot(_, version) => memory.loading = Some(*version),

@@ -22,7 +22,10 @@ fn explore(search: &Search, bounds: Bounds) -> (Seen, u64) {
         let ledger = space.checker().spawn_bfs().join().model().close_ledger();
         assert!(!ledger.cut_off && !ledger.too_deep);
         for candidate in ledger.tally.candidates {
-            let name = format!("{} {}", candidate.violation.rule.name, candidate.violation.cause);
+            let name = format!(
+                "{} {}",
+                candidate.blamed.violation.rule.name, candidate.blamed.violation.cause
+            );
             let rank = (candidate.rank.0, candidate.rank.1);
             seen.findings.entry(name).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
         }

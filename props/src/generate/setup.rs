@@ -61,6 +61,7 @@ fn client(dice: &mut Dice) -> ClientConfig {
         namespace: dice.maybe(6, &["a", "a", "b"]).map(Into::into),
         labels: dice.maybe(2, &LABEL_SELECTORS).unwrap_or_default(),
         fields: dice.maybe(6, &FIELD_SELECTORS).unwrap_or_default(),
+        streaming: false,
         page_size: dice.pick(&[None, None, Some(1), Some(1), Some(1), Some(2), Some(3), Some(500)]),
         consistency: if dice.one_in(4) { Consistency::Any } else { Consistency::MostRecent },
         bookmarks: !dice.one_in(10),

@@ -1,6 +1,6 @@
 //! How each subject fared under each rule. Not checked is never passed.
 
-use watchcheck_model::{View, client_rules};
+use watchcheck_model::{SubjectInfo, View, client_rules, rules_for};
 
 use super::{Report, Skipped};
 use crate::Finding;
@@ -20,11 +20,28 @@ pub(super) enum Outcome<'a> {
 }
 
 impl Report {
-    /// Fills `checked` and `skipped` for a client whose traces have this view.
+    /// Records which rules a subject was judged by, and which it was let off.
+    pub(crate) fn note_rules(&mut self, subject: &SubjectInfo) {
+        let checked = self.checked.entry(subject.name.to_string()).or_default();
+        for rule in rules_for(subject) {
+            if !checked.iter().any(|name| name == rule.name) {
+                checked.push(rule.name.into());
+            }
+        }
+        for (rule, reason) in &subject.skips {
+            let reason = format!("for {}: {reason}", subject.name);
+            let skipped = Skipped { rule: rule.to_string(), reason };
+            if !self.skipped.contains(&skipped) {
+                self.skipped.push(skipped);
+            }
+        }
+    }
+
+    /// Fills `checked` and `skipped` for another process whose traces have this view.
     pub(crate) fn cover_client(&mut self, subject: &str, view: View, met_silence: bool) {
         let shows = |view, name| client_rules(view).any(|rule| rule.name == name);
         let reason = |name| match name {
-            "no-stall" if !met_silence && view != View::Inside => {
+            "no-stall" if !met_silence => {
                 Some("it needs minutes of silence; ask for it with --slow")
             }
             _ if shows(view, name) => None,

@@ -65,11 +65,13 @@ impl Report {
             return self.findings.push(finding);
         };
         let (hits, known) = (ours.hits.saturating_add(finding.hits), ours.known && finding.known);
+        let alike = [&*ours, &finding].into_iter().filter(|found| found.known == known);
+        let found_after = alike.filter_map(|found| found.found_after).min();
         // A scenario in which the subject itself is to blame must not give way to an inherited one.
         if (finding.inherited.is_some(), finding.rank) < (ours.inherited.is_some(), ours.rank) {
             *ours = finding;
         }
-        (ours.hits, ours.known) = (hits, known);
+        (ours.hits, ours.known, ours.found_after) = (hits, known, found_after);
     }
 }
 

@@ -21,12 +21,6 @@ fn line_with<'a>(text: &'a str, part: &str) -> &'a str {
 }
 
 #[test]
-fn the_bundled_release_is_named_rightly() {
-    let pin = format!("kube = {{ version = \"={BUNDLED_KUBE}\"");
-    assert!(std::fs::read_to_string("../Cargo.toml").unwrap().contains(&pin));
-}
-
-#[test]
 fn only_a_checked_rule_of_a_conclusive_run_passes() {
     let mut report = failing();
     let (html, xml) = (report.to_html(), report.to_junit());
@@ -74,7 +68,7 @@ fn inherited_findings_stay_out_of_the_way() {
     }
     let (text, html) = (report.to_string(), report.to_html());
     assert!(text.starts_with("error[follows-pages]") && text.ends_with("0 known, 2 inherited\n"));
-    assert!(text.contains("\ninherited: controller shows 2 findings of the bare watcher\n"));
+    assert!(text.contains("\ninherited: controller shows 2 findings of what it is built on\n"));
     assert_eq!(text.matches("controller").count(), 1);
     assert!(format!("{report:#}").contains("inherited[follows-pages]: two"));
     assert_eq!(html.matches(" open>").count(), 1);

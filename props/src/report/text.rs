@@ -96,7 +96,9 @@ impl Report {
     pub(super) fn remarks(&self) -> Vec<String> {
         let skipped =
             self.skipped.iter().map(|skip| format!("skipped[{}]: {}", skip.rule, skip.reason));
-        let notes = self.notes.iter().map(|note| format!("note: {note}"));
+        let met_by_others = self.missed_situations().into_iter().filter(|(_, by_all)| !by_all);
+        let notes = self.notes.iter().cloned().chain(met_by_others.map(|(line, _)| line));
+        let notes = notes.map(|note| format!("note: {note}"));
         let stale = self.stale.iter().map(|entry| format!("error: {}", stale_line(entry)));
         let doubts = self.doubts().into_iter().map(|doubt| format!("inconclusive: {doubt}"));
         skipped.chain(notes).chain(stale).chain(doubts).collect()

@@ -1,9 +1,10 @@
 //! From what a search saw to its report: shrinks each finding, and replays the known ones.
 
-use watchcheck_harness::Subject;
-use watchcheck_model::{Situation, judge, judge_briefly};
+use watchcheck_harness::{Subject, Watchdog};
+use watchcheck_model::{Scenario, Situation, Strategy, Trace, Violation, judge, judge_briefly};
 
 use super::{Ending, Outcome, Search};
+use crate::inherit::{Blamed, blame};
 use crate::replay::play;
 use crate::tally::Candidate;
 use crate::{Finding, Report, shrink};
@@ -26,12 +27,16 @@ impl Search {
             Ending::Finished | Ending::TimeUp => {}
         }
         let profile = self.harshest_profile();
-        for (subject, tally) in self.subjects.iter().zip(outcome.tallies) {
+        for (subject, mut tally) in self.subjects.iter().zip(outcome.tallies) {
             let counts = (Situation::ALL.iter().copied())
-                .filter(|situation| situation.is_reachable(profile, subject.strategy()))
+                .filter(|situation| situation.is_reachable(profile, Strategy::Unknown))
+                .filter(|situation| tally.open.contains(*situation) && subject.can_meet(*situation))
                 .filter(|situation| required(*situation))
                 .map(|s| (s.name().into(), tally.situations.get(&s).copied().unwrap_or(0)));
             report.situations.insert(subject.name().into(), counts.collect());
+            tally.shown.iter().for_each(|shown| report.note_rules(shown));
+            // Of two findings with one name the last stays, and that must be the subject's own.
+            tally.candidates.sort_by_key(|candidate| candidate.blamed.inherited.is_none());
             for candidate in tally.candidates {
                 self.add_shrunk(&mut report, subject, candidate);
             }
@@ -44,25 +49,28 @@ impl Search {
     }
 
     fn add_shrunk(&self, report: &mut Report, subject: &Subject, candidate: Candidate) {
-        let Candidate { rank, hits, violation, scenario, trace } = candidate;
-        let (shrinking, wanted, start) = (subject.clone(), violation.clone(), scenario.clone());
-        let shrunk = self.watchdog.guard(
-            move |watchdog| {
-                let run = |scenario: &_| watchdog.play(&shrinking, scenario).finish();
-                let shows =
-                    |trace| judge_briefly(&trace).iter().any(|found| found.is_like(&wanted));
-                let shrunk = shrink(start, |scenario| shows(run(scenario)));
-                let trace = run(&shrunk);
-                (shrunk, trace)
-            },
-            || {},
-        );
-        let explain = |scenario, trace| {
-            let found = judge(trace).into_iter().find(|found| found.is_like(&violation))?;
-            Some(Finding { rank, hits, ..Finding::of(scenario, trace, &found) })
+        let Candidate { rank, hits, first, blamed, scenario, trace } = candidate;
+        let found_after = report.exploration.is_none().then_some(first + 1);
+        let violation = &blamed.violation;
+        let explain = |scenario, trace, inherited: Option<_>| {
+            let violation = judge(trace).into_iter().find(|found| found.is_like(violation))?;
+            Some(Finding {
+                rank,
+                hits,
+                found_after,
+                ..Blamed { violation, inherited }.finding(scenario, trace)
+            })
         };
+        // The subject that it is inherited from has the short scenario.
+        if blamed.inherited.is_some() {
+            return report.findings.extend(explain(&scenario, &trace, blamed.inherited));
+        }
+        let (shrinking, start, wanted) = (subject.clone(), scenario.clone(), violation.clone());
+        let shrunk = self
+            .watchdog
+            .guard(move |watchdog| shrink_and_blame(watchdog, &shrinking, start, &wanted), || {});
         let finding = match &shrunk {
-            Ok((scenario, trace)) => explain(scenario, trace),
+            Ok((scenario, trace, inherited)) => explain(scenario, trace, *inherited),
             Err(hang) => {
                 report.add_findings(&hang.scenario, &hang.trace);
                 None
@@ -75,7 +83,7 @@ impl Search {
         report
             .findings
             .retain(|f| f.identity() != (subject.name(), violation.rule.name, &violation.cause));
-        report.findings.extend(finding.or_else(|| explain(&scenario, &trace)));
+        report.findings.extend(finding.or_else(|| explain(&scenario, &trace, blamed.inherited)));
     }
 
     fn replay_known(&self, report: &mut Report, subject: &Subject) {
@@ -94,4 +102,26 @@ impl Search {
             }
         }
     }
+}
+
+/// The shortest scenario, its trace, and the part of kube that shows the same on it.
+///
+/// A pipeline with other delays can meet the watcher's bug in a scenario where the bare watcher
+/// just misses it. Shrinking takes that accident away, so it has the last word on blame.
+fn shrink_and_blame(
+    watchdog: &Watchdog,
+    subject: &Subject,
+    start: Scenario,
+    wanted: &Violation,
+) -> (Scenario, Trace, Option<&'static str>) {
+    let run = |scenario: &Scenario| {
+        let trace = watchdog.play(subject, scenario).finish();
+        let mut found = judge_briefly(&trace);
+        found.retain(|found| found.is_like(wanted));
+        (trace, found)
+    };
+    let shrunk = shrink(start, |scenario| !run(scenario).1.is_empty());
+    let (trace, found) = run(&shrunk);
+    let blamed = blame(watchdog, (subject, &shrunk), &trace, found);
+    (shrunk, trace, blamed.first().and_then(|blamed| blamed.inherited))
 }

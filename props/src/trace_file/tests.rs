@@ -1,4 +1,4 @@
-use watchcheck_model::{Profile, Scenario, SeededFault, Strategy};
+use watchcheck_model::{Key, Profile, Scenario, SeededFault, Strategy, Version};
 
 use super::*;
 use crate::generate::Generator;
@@ -17,10 +17,13 @@ fn generated(count: u64) -> impl Iterator<Item = Trace> {
     let mut subjects = crate::reference_subjects();
     subjects.push(Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly));
     #[cfg(feature = "kube")]
-    subjects.extend(crate::kube_subjects());
+    subjects.extend(crate::kube_subjects().into_iter().chain(crate::derived_subjects()));
     let mut generator = Generator::new(1);
     (0..count).map(move |number| {
-        trace(&subjects[number as usize % subjects.len()], &generator.case(number, Profile::Broken))
+        trace(
+            &subjects[number as usize % subjects.len()],
+            &generator.pipeline_case(number, Profile::Broken),
+        )
     })
 }
 

@@ -14,7 +14,8 @@ fn the_search_finds_just_the_known_findings_at_their_recorded_profiles() {
     let report = kube_search().check(30_000, 1);
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     let known = KnownFindings::bundled();
-    let recorded: BTreeSet<_> = known.iter().map(|k| (k.identity(), k.profile)).collect();
+    let core = known.iter().filter(|known| report.situations.contains_key(&known.subject));
+    let recorded: BTreeSet<_> = core.map(|k| (k.identity(), k.profile)).collect();
     let found: BTreeSet<_> =
         report.findings.iter().map(|f| (f.identity(), Some(f.profile))).collect();
     assert_eq!(found, recorded);
@@ -38,6 +39,16 @@ fn the_search_finds_just_the_known_findings_at_their_recorded_profiles() {
             assert!(!shows(&shorter), "step {index} is needless:\n{file}");
         }
     }
+}
+
+#[test]
+fn a_situation_that_only_another_subject_met_is_a_note() {
+    let mut report = kube_search().check(4000, 1);
+    report.situations.get_mut("list-watch").unwrap().insert("resync".into(), 0);
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+    assert!(report.to_string().contains("note: list-watch never met: resync"), "{report}");
+    report.situations.get_mut("streaming-list").unwrap().insert("resync".into(), 0);
+    assert_eq!(report.verdict(), Verdict::Inconclusive);
 }
 
 #[test]

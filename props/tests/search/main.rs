@@ -1,9 +1,12 @@
 //! The searches, the rules and the files, through the public API.
 
+mod consumers;
+mod derived;
 mod files;
 mod formats;
 mod known;
 mod kube;
+mod library;
 mod misbehaving;
 mod rules;
 mod shards;

@@ -64,7 +64,7 @@ fn endless_yielding_is_a_finding() {
 fn a_flood_of_events_inside_one_poll_is_a_finding() {
     let search = search(|session| async move {
         loop {
-            session.recorder.event(Event::SyncStart, |_| {});
+            session.recorder.event(Event::SyncStart);
         }
     });
     assert_eq!(only_cause(&search.check(3, 1)), "no-panic floods");

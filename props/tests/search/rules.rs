@@ -83,6 +83,8 @@ fn each_rule_has_a_trace_that_breaks_it_and_one_that_keeps_it() {
         let correct = trace(&Subject::reference(strategy), &scenario(&text));
         assert_eq!(judge(&correct), [], "\n{correct}");
     }
+    // These two need a pipeline, and have their traces in `consumers.rs` and `library.rs`.
+    broken.extend(["consumers-learn", "own-invariants"]);
     assert_eq!(broken, client_rules(View::Inside).map(|rule| rule.name).collect());
 }
 

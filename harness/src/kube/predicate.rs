@@ -1,0 +1,17 @@
+//! kube's `predicate_filter`, with its default settings.
+
+use futures::Stream;
+use kube::runtime::{Predicate, WatchStreamExt, predicates, watcher};
+
+use super::subjects::Widget;
+
+/// Every widget has a generation and no finalizers, so the other predicates must change nothing.
+pub(super) fn by_generation(
+    objects: impl Stream<Item = watcher::Result<Widget>>,
+) -> impl Stream<Item = watcher::Result<Widget>> {
+    let predicate =
+        predicates::generation.fallback(predicates::labels).combine(predicates::finalizers);
+    objects
+        .predicate_filter(predicates::resource_version, Default::default())
+        .predicate_filter(predicate, Default::default())
+}

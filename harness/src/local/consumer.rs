@@ -1,0 +1,89 @@
+//! How something downstream of the watcher tells the trace what it has learned.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use watchcheck_model::{Key, Observation, Seen, Version};
+
+use super::link::{Link, State, enter};
+
+/// A consumer that says this much without a pause is passed on to the run, which stops a flood.
+const HELD_MAX: usize = 1 << 20;
+
+/// A subscriber, reconciler or waiter, which `consumers-learn` holds to its promise.
+#[derive(Clone)]
+pub struct Consumer {
+    pub(super) link: Arc<Link>,
+    pub(super) index: usize,
+}
+
+impl Consumer {
+    /// It was handed this object.
+    pub fn learns(&self, seen: Seen) {
+        self.hears(seen.key, Some(seen.version));
+    }
+
+    /// It was told that this object does not exist.
+    pub fn learns_absence(&self, key: Key) {
+        self.hears(key, None);
+    }
+
+    /// It was prompted to ask the server about this object, and so learns the truth.
+    pub fn looks_up(&self, key: Key) {
+        let version = enter(&self.link).run.as_ref().and_then(|run| run.look_up(&key));
+        self.hears(key, version);
+    }
+
+    /// It heard that the cache is ready.
+    pub fn wakes(&self) {
+        enter(&self.link).hold(Observation::Woke(self.index));
+    }
+
+    /// Does some of its work, but none while a step has it paused.
+    pub async fn paced<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        poll_fn(|cx| {
+            let mut state = self.link.lock();
+            if state.run.as_ref().is_some_and(|run| run.is_paused(self.index)) {
+                state.paused.push(cx.waker().clone());
+                return Poll::Pending;
+            }
+            drop(state);
+            work.as_mut().poll(cx)
+        })
+        .await
+    }
+
+    fn hears(&self, key: Key, version: Option<Version>) {
+        enter(&self.link).hold(Observation::Learned { consumer: self.index, key, version });
+    }
+}
+
+impl State {
+    fn hold(&mut self, observation: Observation) {
+        self.acts += 1;
+        self.held.push(observation);
+        if self.held.len() >= HELD_MAX {
+            self.release_held();
+        }
+    }
+
+    /// Records what consumers have heard since the subject was last idle. It is sorted by consumer
+    /// and key, because kube hands objects out in the order of a randomly seeded hash.
+    pub(super) fn release_held(&mut self) {
+        fn place(observation: &Observation) -> (usize, Option<&Key>) {
+            match observation {
+                Observation::Learned { consumer, key, .. } => (*consumer, Some(key)),
+                Observation::Woke(consumer) => (*consumer, None),
+                _ => (usize::MAX, None),
+            }
+        }
+        let mut held = std::mem::take(&mut self.held);
+        held.sort_by(|a, b| place(a).cmp(&place(b)));
+        for observation in held {
+            self.act(|run, now| run.observe(now, observation));
+        }
+    }
+}

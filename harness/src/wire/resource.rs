@@ -1,0 +1,157 @@
+//! A kind of object: where it is served, and what its JSON looks like.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Map, Value, json};
+use watchcheck_model::{Key, Labels};
+
+static CONFIG_MAPS: LazyLock<Arc<Resource>> = LazyLock::new(|| {
+    Arc::new(Resource {
+        // Characters of several bytes and an escaped newline give a careless line splitter trouble.
+        body: r#","data":{"note":"é→\n"}"#.into(),
+        undecodable_body: Some(r#","data":7"#.into()),
+        ..Resource::new("", "v1", "ConfigMap", "configmaps")
+    })
+});
+
+/// The resource whose collection a scenario plays.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    /// `/api/v1` or `/apis/GROUP/VERSION`.
+    prefix: String,
+    plural: String,
+    pub(super) api_version: String,
+    pub(super) kind: String,
+    pub(crate) namespaced: bool,
+    /// Whether it is served as a custom resource is: see `docs/protocol.md`.
+    pub(super) custom: bool,
+    /// The members that follow `metadata`, encoded, each after a comma.
+    pub(super) body: String,
+    /// The same for an object that does not fit the subject's type, if there can be one.
+    pub(crate) undecodable_body: Option<String>,
+    /// More members of `metadata`, encoded, each before a comma.
+    pub(super) metadata: String,
+    /// The `apiVersion` and `kind` of the object of the same key that owns each of these.
+    pub(super) owner: Option<(String, String)>,
+    /// What a subject with settings of its own is likely to select.
+    pub(crate) likely: Likely,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Likely {
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) labels: Labels,
+}
+
+impl Resource {
+    /// A namespaced resource whose objects have nothing but metadata. `group` is empty for the
+    /// core group. One with a dot, outside `k8s.io`, is served as a custom resource.
+    pub fn new(group: &str, version: &str, kind: &str, plural: &str) -> Self {
+        let (prefix, api_version) = match group {
+            "" => (format!("/api/{version}"), version.to_owned()),
+            _ => (format!("/apis/{group}/{version}"), format!("{group}/{version}")),
+        };
+        Self {
+            prefix,
+            plural: plural.into(),
+            api_version,
+            kind: kind.into(),
+            namespaced: true,
+            custom: group.contains('.') && !group.ends_with(".k8s.io"),
+            body: String::new(),
+            undecodable_body: None,
+            metadata: String::new(),
+            owner: None,
+            likely: Likely::default(),
+        }
+    }
+
+    /// The same, without namespaces.
+    #[must_use]
+    pub fn cluster_scoped(self) -> Self {
+        Self { namespaced: false, ..self }
+    }
+
+    /// Makes every object like `sample`. The sample's namespace, name and labels go to some of the
+    /// objects, so that a subject that selects by them has something to see.
+    ///
+    /// `decode` tries an object on the subject's type. It is used to find content that does not fit.
+    ///
+    /// # Errors
+    /// If the sample itself does not fit, or has a name or label that no server would accept.
+    pub fn like(
+        self,
+        sample: &Value,
+        decode: impl Fn(&Value) -> Result<(), String>,
+    ) -> Result<Self, String> {
+        let mut body = sample.as_object().cloned().ok_or("it is not a JSON object")?;
+        let metadata = body.remove("metadata").unwrap_or_default();
+        body.retain(|name, _| name != "apiVersion" && name != "kind");
+        let fits = |body: &Map<String, Value>| {
+            let mut object = json!({
+                "apiVersion": self.api_version, "kind": self.kind, "metadata": { "name": "x" },
+            });
+            body.iter().for_each(|(name, value)| object[name] = value.clone());
+            decode(&object)
+        };
+        fits(&body)?;
+        let fields = body.keys().map(String::as_str).chain(["spec", "data", "status"]);
+        let mut spoilt = fields.map(|field| {
+            let mut body = body.clone();
+            body.insert(field.into(), 7.into());
+            body
+        });
+        let kept = ["annotations", "finalizers", "ownerReferences"].into_iter();
+        let kept = kept.filter_map(|name| Some(format!("\"{name}\":{},", metadata.get(name)?)));
+        Ok(Self {
+            undecodable_body: spoilt.find(|body| fits(body).is_err()).as_ref().map(members),
+            body: members(&body),
+            metadata: kept.collect(),
+            likely: Likely::of(&metadata)?,
+            ..self
+        })
+    }
+
+    /// Gives each object an owner reference to the `owner` object of the same key.
+    #[must_use]
+    pub fn owned_by(self, owner: &Self) -> Self {
+        Self { owner: Some((owner.api_version.clone(), owner.kind.clone())), ..self }
+    }
+
+    pub(crate) fn config_maps() -> &'static Arc<Self> {
+        &CONFIG_MAPS
+    }
+
+    /// The namespace of a path that names this resource's collection.
+    pub(crate) fn collection<'a>(&self, path: &'a str) -> Option<Option<&'a str>> {
+        let path = path.strip_suffix('/').unwrap_or(path);
+        match path.strip_prefix(&self.prefix)?.strip_suffix(&self.plural)?.strip_suffix('/')? {
+            "" => Some(None),
+            middle => (middle.strip_prefix("/namespaces/"))
+                .filter(|name| self.namespaced && !name.contains('/'))
+                .map(Some),
+        }
+    }
+}
+
+impl Likely {
+    fn of(metadata: &Value) -> Result<Self, String> {
+        let name = |field: &str| {
+            let Some(text) = metadata[field].as_str() else { return Ok(None) };
+            match format!("{text}/{text}").parse::<Key>() {
+                Ok(_) => Ok(Some(text.to_owned())),
+                Err(_) => Err(format!("{text:?} is not a valid {field}")),
+            }
+        };
+        let labels = metadata["labels"].as_object().into_iter().flatten();
+        let labels =
+            labels.map(|(name, value)| format!("{name}={},", value.as_str().unwrap_or("")));
+        let labels = labels.collect::<String>().parse()?;
+        Ok(Self { namespace: name("namespace")?, name: name("name")?, labels })
+    }
+}
+
+fn members(object: &Map<String, Value>) -> String {
+    object.iter().map(|(name, value)| format!(",{}:{value}", Value::from(name.as_str()))).collect()
+}

@@ -1,0 +1,241 @@
+//! `consumers-learn`
+
+use std::collections::BTreeMap;
+
+use super::cache::held_at;
+use super::converges::cannot_stream;
+use super::{ClientRule, Level, Needs, Rule, Served, Verdicts};
+use crate::describe::named;
+use crate::object::same_version;
+use crate::{
+    ChangeKind, Key, Millis, Object, Observation, Promise, Reply, Trace, Version, View, WatchEvent,
+    What,
+};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "consumers-learn",
+        level: Level::Must,
+        guarantee: "Each derived consumer learns every object's final state, absence included.",
+        source: "https://github.com/kube-rs/kube/issues/1576",
+    },
+    outlasts_breach: false,
+    needs: Needs::InProcess(|subject| !subject.consumers.is_empty()),
+    check,
+};
+
+/// A filter may forget an object after this long, so that its memory stays bounded.
+const FILTER_MEMORY: Millis = 3_600_000;
+/// How many missed objects are each given a diagnosis. Bounds the cost for a huge collection.
+const DIAGNOSED_MAX: usize = 16;
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    // Each cause is reported once. Those who could pass it on to kube must not get it first.
+    let mut consumers: Vec<_> = trace.subject.consumers.iter().enumerate().collect();
+    consumers
+        .sort_by_key(|(_, info)| matches!(info.promise, Promise::Reconciles | Promise::Touches));
+    for (index, info) in consumers {
+        out.consumer = Some(index);
+        let (name, promise) = (info.name.as_str(), info.promise);
+        let mut consumer = Consumer { trace, index, name, promise, heard: BTreeMap::new() };
+        let woken = consumer.listen(out);
+        let Some((end, What::End)) = trace.happenings().next_back() else { continue };
+        if cannot_stream(trace) {
+            continue;
+        }
+        if promise != Promise::Readiness {
+            consumer.check_objects(end, out);
+            consumer.check_absences(end, out);
+        } else if !woken {
+            let ready = What::Observed(Observation::Ready);
+            let entry = trace.entries.iter().position(|entry| entry.what == ready);
+            out.report("waiter-never-woken", entry.unwrap_or(end), || {
+                (format!("{name} wakes once the cache is ready"), "it is still waiting".into())
+            });
+        }
+    }
+}
+
+struct Consumer<'a> {
+    trace: &'a Trace,
+    index: usize,
+    name: &'a str,
+    promise: Promise,
+    /// The last word about each object, and its entry.
+    heard: BTreeMap<&'a Key, (Option<Version>, usize)>,
+}
+
+impl<'a> Consumer<'a> {
+    /// Takes in what the consumer heard, and judges when it did. Says whether it was woken.
+    fn listen(&mut self, out: &mut Verdicts) -> bool {
+        let (trace, name) = (self.trace, self.name);
+        let (mut ready, mut woken) = (trace.subject.view < View::Outside, false);
+        for (entry, what) in trace.happenings() {
+            let What::Observed(observation) = what else { continue };
+            let early = match observation {
+                Observation::Woke(consumer) if *consumer == self.index => {
+                    woken = true;
+                    !ready
+                }
+                Observation::Learned { consumer, key, version } if *consumer == self.index => {
+                    self.hear(key, *version, entry, out);
+                    !ready && self.promise == Promise::Reconciles
+                }
+                _ => {
+                    ready |= *observation == Observation::Ready;
+                    false
+                }
+            };
+            if early {
+                out.report("ran-before-ready", entry, || {
+                    (format!("{name} waits until the cache is ready"), "it ran before".into())
+                });
+            }
+        }
+        woken
+    }
+
+    fn hear(&mut self, key: &'a Key, version: Option<Version>, entry: usize, out: &mut Verdicts) {
+        let earlier = self.heard.insert(key, (version, entry));
+        let (Promise::Generations, Some((Some(before), then))) = (self.promise, earlier) else {
+            return;
+        };
+        let recent = self.trace.entries[entry].at - self.trace.entries[then].at < FILTER_MEMORY;
+        let object = version.and_then(|version| self.trace.history.get(key, version));
+        if recent && object.is_some_and(|object| self.knows(before, object)) {
+            out.report_at(Level::Should, "unchanged-object-passed", entry, || {
+                (format!("nothing for {} until {key} changes", self.name), "a repeat".into())
+            });
+        }
+    }
+
+    /// Whether having heard of this version is as good as having heard of `object`.
+    fn knows(&self, version: Version, object: &Object) -> bool {
+        let same_generation = |heard: &Object| {
+            let generation =
+                |state: &Object| self.trace.history.generation(&state.key, state.version);
+            heard.created == object.created && generation(heard) == generation(object)
+        };
+        same_version(version, object.version)
+            || (self.promise == Promise::Generations
+                && self.trace.history.get(&object.key, version).is_some_and(same_generation))
+    }
+
+    fn check_objects(&self, end: usize, out: &mut Verdicts) {
+        let last = |key: &Key| self.heard.get(key).and_then(|(version, _)| *version);
+        let objects = self.trace.history.snapshot(&self.trace.scope, Version::MAX);
+        let missed = objects.filter(|o| !last(&o.key).is_some_and(|heard| self.knows(heard, o)));
+        for object in missed.take(DIAGNOSED_MAX) {
+            let sent = self.trace.entries.iter().rposition(
+                |entry| matches!(&entry.what, What::Reply(_, reply) if reply.objects().contains(object)),
+            );
+            let cause = match last(&object.key) {
+                _ if sent.is_none() => "change-never-received",
+                _ if sent.is_some_and(|sent| self.is_in_resync(sent)) => {
+                    "change-found-by-resync-missed"
+                }
+                None => "object-missed",
+                Some(heard) if heard < object.created => "recreation-missed",
+                Some(_) => "last-change-missed",
+            };
+            out.report(cause, sent.unwrap_or(end), || {
+                let news = named(&object.key, object.version);
+                (format!("{} learns of {news}", self.name), self.last_word(&object.key))
+            });
+        }
+    }
+
+    /// Whether this reply is part of the whole state, sent after an earlier one had been.
+    fn is_in_resync(&self, entry: usize) -> bool {
+        let (before, rest) = self.trace.entries.split_at(entry);
+        let mut served = Served::default();
+        let loads = matches!(
+            rest[0].what,
+            What::Reply(_, Reply::Page(_) | Reply::Event(WatchEvent::Change { initial: true, .. }))
+        );
+        loads
+            && before.iter().any(|earlier| {
+                served.see(self.trace, &earlier.what);
+                served.is_whole()
+            })
+    }
+
+    fn check_absences(&self, end: usize, out: &mut Verdicts) {
+        let trace = self.trace;
+        if !matches!(
+            self.promise,
+            Promise::ObjectsAndDeletes | Promise::Touches | Promise::Presence
+        ) {
+            return;
+        }
+        let believed = self.heard.iter().filter(|(_, (version, _))| version.is_some());
+        // A consumer that asks the server for itself can meet an object that no watch ever saw.
+        let was_sent = |key: &Key| {
+            trace.happenings().any(|(_, what)| {
+                matches!(what, What::Reply(_, reply) if reply.objects().iter().any(|o| o.key == *key))
+            })
+        };
+        let gone = believed.filter(|(key, _)| !held_at(trace, key, Version::MAX) && was_sent(key));
+        let missed = gone.filter_map(|(key, (_, heard_at))| match self.news_of_delete(key) {
+            Some((_, sent)) if sent < *heard_at && self.promise != Promise::Presence => None,
+            news => Some((key, news.unwrap_or(("change-never-received", end)))),
+        });
+        for (key, (cause, entry)) in missed.take(DIAGNOSED_MAX) {
+            out.report(cause, entry, || {
+                (format!("{} learns that {key} is gone", self.name), self.last_word(key))
+            });
+        }
+        let nothing_exists = trace.history.snapshot(&trace.scope, Version::MAX).next().is_none();
+        if self.promise == Promise::Presence && self.heard.is_empty() && nothing_exists {
+            let page = |what: &What| matches!(what, What::Reply(_, Reply::Page(_)));
+            let listed = trace.entries.iter().rposition(|entry| page(&entry.what));
+            out.report("absence-missed", listed.unwrap_or(end), || {
+                let expected = format!("{} learns that the object does not exist", self.name);
+                (expected, "it has heard nothing".into())
+            });
+        }
+    }
+
+    /// Where the server last let it be known that the object had gone, and what missing that is
+    /// called.
+    fn news_of_delete(&self, key: &Key) -> Option<(&'static str, usize)> {
+        let (mut served, mut paused) = (Served::default(), false);
+        let mut news = None;
+        for (entry, what) in self.trace.happenings() {
+            let was_whole = served.is_whole();
+            served.see(self.trace, what);
+            match what {
+                What::Pause(consumer) | What::Resume(consumer) if *consumer == self.index => {
+                    paused = matches!(what, What::Pause(_));
+                }
+                What::Reply(
+                    _,
+                    Reply::Event(WatchEvent::Change { kind: ChangeKind::Deleted, object, initial }),
+                ) if object.key == *key && !initial && !object.undecodable => {
+                    let cause = if paused { "delete-missed-while-paused" } else { "delete-missed" };
+                    news = news.or(Some((cause, entry)));
+                }
+                What::Reply(_, reply) => {
+                    let shows = |object: &Object| object.key == *key && !object.undecodable;
+                    news = news.filter(|_| !reply.objects().iter().any(shows));
+                }
+                _ => {}
+            }
+            if served.is_whole() && !was_whole && !held_at(self.trace, key, served.loaded_version())
+            {
+                news = news.or(Some(("delete-found-by-resync-missed", entry)));
+            }
+        }
+        news
+    }
+
+    fn last_word(&self, key: &Key) -> String {
+        match self.heard.get(key) {
+            Some((Some(version), _)) => {
+                format!("the last that it heard was {}", named(key, *version))
+            }
+            Some((None, _)) => format!("the last that it heard was that {key} is gone"),
+            None => format!("it has heard nothing of {key}"),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! `own-invariants`
+
+use super::{ClientRule, Level, Needs, Rule, Verdicts};
+use crate::{Observation, Trace, What};
+
+pub(super) static RULE: ClientRule = ClientRule {
+    rule: Rule {
+        name: "own-invariants",
+        level: Level::Must,
+        guarantee: "Each invariant that the subject's author added holds whenever the subject is \
+                    idle.",
+        source: "https://docs.rs/stateright/0.31.0/stateright/struct.Property.html#method.always",
+    },
+    outlasts_breach: true,
+    needs: Needs::InProcess(|subject| !subject.invariants.is_empty()),
+    check,
+};
+
+fn check(trace: &Trace, out: &mut Verdicts) {
+    for (index, what) in trace.happenings() {
+        if let What::Observed(Observation::InvariantBroken { name, message }) = what {
+            out.report(name, index, || (format!("`{name}` holds"), message.clone()));
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! A user's own code as a subject, checked from an ordinary `#[test]`.
+
+mod adapter;
+mod probe;
+mod saved;
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use watchcheck_harness::{Resource, Session, Subject};
+use watchcheck_model::{ClientConfig, Profile, Scenario, Trace, View, client_rules};
+
+pub use adapter::Adapter;
+pub use probe::Probe;
+
+use crate::files::nearest;
+use crate::{Bounds, Error, KnownFindings, Report, Search, Verdict, replay};
+
+const DEFAULT_CASES: u64 = 3000;
+const SAVED_FOLDER: &str = "watchcheck-regressions";
+
+/// Your code on top of kube's watcher, made by [`pipeline!`](crate::pipeline!). End with
+/// [`check`](Self::check), [`explore`](Self::explore) or [`run`](Self::run).
+///
+/// Each of those panics with the report if the pipeline breaks a *must*. What kube's own watcher
+/// shows on the same scenario is *inherited*, and does not fail the test.
+#[must_use = "call `check`, `explore` or `run`"]
+pub struct Pipeline<K> {
+    subject: Subject,
+    bare: Subject,
+    resource: Resource,
+    sample: Value,
+    package: PathBuf,
+    saved: PathBuf,
+    known: Option<PathBuf>,
+    cases: u64,
+    seed: u64,
+    profile: Profile,
+    strict: bool,
+    kind: PhantomData<fn(K)>,
+}
+
+impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
+    /// `package` is the caller's folder, and `marker` the path of a function inside the test.
+    pub fn pipeline<F>(
+        self,
+        (package, marker): (&str, &str),
+        start: impl Fn(Api, Config, Probe<K>) -> F + Send + Sync + 'static,
+    ) -> Pipeline<K>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let path: Vec<_> = marker.split("::").filter(|part| *part != "{{closure}}").collect();
+        let path = &path[..path.len().saturating_sub(1)];
+        let Self { resource, connect, identify, bare } = self;
+        let open = move |session: Session, config: ClientConfig| {
+            let (api, config) = connect(session.service, &without_namespace(config));
+            (api, config, Probe { recorder: session.recorder, identify })
+        };
+        let subject = Subject::pipeline(path.last().unwrap_or(&"pipeline"), move |session| {
+            // Whether to stream is for the user to say, and without bookmarks they could not.
+            let config =
+                ClientConfig { streaming: false, bookmarks: true, ..session.config.clone() };
+            let (api, config, probe) = open(session, config);
+            start(api, config, probe)
+        });
+        let bare = Subject::pipeline("bare", move |session| {
+            let config = session.config.clone();
+            let (api, config, probe) = open(session, config);
+            bare(api, config, probe)
+        });
+        Pipeline {
+            subject,
+            bare,
+            resource,
+            sample: json!({}),
+            package: package.into(),
+            saved: Path::new(SAVED_FOLDER).join(path.join(".")),
+            known: None,
+            cases: DEFAULT_CASES,
+            seed: 1,
+            profile: Profile::Broken,
+            strict: false,
+            kind: PhantomData,
+        }
+    }
+}
+
+/// An `Api` of any type can be made only for all namespaces, so a field selector stands in.
+fn without_namespace(mut config: ClientConfig) -> ClientConfig {
+    if let Some(namespace) = config.namespace.take() {
+        let terms = [config.fields.to_string(), format!("metadata.namespace={namespace}")];
+        let fields = terms.join(",").trim_start_matches(',').parse();
+        config.fields = fields.unwrap_or(config.fields);
+    }
+    config
+}
+
+impl<K: DeserializeOwned> Pipeline<K> {
+    /// What every object looks like. A type with required fields needs one. If your code selects
+    /// by namespace, name or label, give the sample ones that it selects.
+    ///
+    /// # Panics
+    /// If it cannot be written as JSON.
+    #[track_caller]
+    pub fn sample(self, sample: impl Serialize) -> Self {
+        Self { sample: serde_json::to_value(sample).expect("the sample is not JSON"), ..self }
+    }
+
+    /// How many scenarios [`check`](Self::check) runs: 3,000 by default.
+    pub fn cases(self, cases: u64) -> Self {
+        Self { cases, ..self }
+    }
+
+    /// Decides which ones. It is fixed by default, so that the test never fails by chance.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The harshest kind of server to try: [`Profile::Broken`] by default.
+    pub fn profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// Fails on a broken *should* too. Without this, that is a warning.
+    pub fn strict(self) -> Self {
+        Self { strict: true, ..self }
+    }
+
+    /// Leaves out a rule that does not suit your design. The report lists it as skipped.
+    ///
+    /// # Panics
+    /// If there is no such rule.
+    #[track_caller]
+    pub fn skip(self, rule: &str) -> Self {
+        let names = || client_rules(View::Inside).map(|rule| rule.name);
+        if names().all(|name| name != rule) {
+            let hint = nearest(rule, names()).map(|name| format!("; did you mean `{name}`?"));
+            panic!("no rule is called `{rule}`{}", hint.unwrap_or_default());
+        }
+        Self { subject: self.subject.skipping(rule, "the test leaves it out"), ..self }
+    }
+
+    /// A file of findings that you accept, relative to your package. Its `subject` is the name of
+    /// the function that made the pipeline.
+    pub fn known(self, file: impl Into<PathBuf>) -> Self {
+        Self { known: Some(file.into()), ..self }
+    }
+
+    /// Where failing scenarios are kept, relative to your package. By default that is a folder for
+    /// this test under `watchcheck-regressions`.
+    pub fn saved_in(self, folder: impl Into<PathBuf>) -> Self {
+        Self { saved: folder.into(), ..self }
+    }
+
+    /// Replays the saved scenarios, then runs generated ones.
+    ///
+    /// # Panics
+    /// With the report, on a new finding, whose scenario is saved. Also if some situation was never
+    /// reached, since a pass would then mean little.
+    #[track_caller]
+    pub fn check(self) {
+        self.assert(|search| search.check(self.cases, self.seed));
+    }
+
+    /// Replays the saved scenarios, then tries every interleaving within `bounds`.
+    ///
+    /// # Panics
+    /// As [`check`](Self::check) does, and if the exploration is cut off.
+    #[track_caller]
+    pub fn explore(self, bounds: Bounds) {
+        self.assert(|search| search.explore(bounds));
+    }
+
+    /// Runs one scenario. The trace's `Display` suits a snapshot test.
+    ///
+    /// # Panics
+    /// With the report, on a new finding, so that accepting a snapshot cannot approve one.
+    #[track_caller]
+    pub fn run(self, scenario: &Scenario) -> Trace {
+        let search = or_panic(self.search());
+        let (report, mut traces) = replay(&search.subjects, scenario, &search.known);
+        assert!(!report.has_failures(), "\n{report}");
+        report.notes.iter().for_each(|note| eprintln!("warning: {note}"));
+        traces.remove(0)
+    }
+
+    /// The search itself, for a report in place of a panic, or for a deadline or shards. It
+    /// neither replays nor saves scenarios.
+    ///
+    /// # Errors
+    /// If the sample does not fit the type, or the known findings cannot be read.
+    pub fn search(&self) -> Result<Search, Error> {
+        let decode =
+            |json: &Value| K::deserialize(json).map(drop).map_err(|error| error.to_string());
+        let resource = self.resource.clone().like(&self.sample, decode).map_err(|problem| {
+            let kind = std::any::type_name::<K>();
+            Error(format!("the pipeline needs a valid `{kind}` from `.sample(..)`: {problem}"))
+        })?;
+        let bare = self.bare.clone().watching(resource.clone());
+        let subject = self.subject.clone().watching(resource).built_on(bare);
+        let mut search = Search::new(vec![if self.strict { subject } else { subject.lenient() }]);
+        search.profiles.retain(|profile| *profile <= self.profile);
+        if let Some(file) = &self.known {
+            search.known = KnownFindings::load(&self.package.join(file))?;
+        }
+        Ok(search)
+    }
+
+    #[track_caller]
+    fn assert(&self, run: impl FnOnce(&Search) -> Report) {
+        let (search, folder) = (or_panic(self.search()), self.package.join(&self.saved));
+        let earlier = or_panic(saved::first_failure(&folder, &search.subjects[0], &search.known));
+        let mut report = earlier.unwrap_or_else(|| {
+            let mut report = run(&search);
+            saved::save_failures(&folder, &mut report);
+            report
+        });
+        // The test harness names each thread after its test.
+        let thread = std::thread::current();
+        let test = thread.name().filter(|name| *name != "main").unwrap_or(self.subject.name());
+        for finding in report.findings.iter_mut().filter(|finding| finding.scenario.is_some()) {
+            finding.reproduce = Some(format!("cargo test {test}"));
+        }
+        if report.verdict() == Verdict::Inconclusive {
+            let hint =
+                "try more `.cases(..)`, or a `.sample(..)` that the pipeline's selectors match";
+            report.notes.push(hint.into());
+        }
+        assert!(report.verdict() == Verdict::Pass, "\n{report}");
+        print!("{report}");
+    }
+}
+
+#[track_caller]
+fn or_panic<T>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}

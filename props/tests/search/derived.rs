@@ -1,0 +1,99 @@
+//! The built-in subjects on top of the watcher.
+
+use std::collections::BTreeSet;
+
+use watchcheck::{
+    Bounds, KnownFindings, Report, ScenarioFile, Search, Subject, Verdict, derived_subjects,
+    replay, trace,
+};
+
+use crate::scenario;
+
+fn subject(name: &str) -> Subject {
+    derived_subjects().into_iter().find(|subject| subject.name() == name).unwrap()
+}
+
+fn search(subjects: Vec<Subject>) -> Search {
+    let mut search = Search::new(subjects);
+    search.known = KnownFindings::bundled();
+    search
+}
+
+fn own(report: &Report) -> BTreeSet<(&str, &str, &str)> {
+    report.findings.iter().filter(|f| f.inherited.is_none()).map(|f| f.identity()).collect()
+}
+
+#[test]
+fn the_search_finds_just_the_known_findings_and_inherits_only_recorded_ones() {
+    let report = search(derived_subjects()).check(15_000, 1);
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+    let known = KnownFindings::bundled();
+    let recorded = known.iter().filter(|known| report.situations.contains_key(&known.subject));
+    let recorded: BTreeSet<_> = recorded.map(|known| known.identity()).collect();
+    let found = own(&report);
+    assert!(found.is_subset(&recorded) && found.len() >= 5, "{report}");
+
+    // A mistake of the harness would trip the bare watcher too, and so pass as inherited.
+    for finding in report.findings.iter().filter(|finding| finding.inherited.is_some()) {
+        let is_recorded = known.iter().any(|k| k.rule == finding.rule && k.cause == finding.cause);
+        let follows = ["consumers-learn", "atomic-resync"].contains(&finding.rule.as_str());
+        assert!(is_recorded || follows, "{finding}");
+    }
+}
+
+#[test]
+fn exploration_finds_the_stale_reconcile_and_the_lost_delete() {
+    let explore = |name, bounds| {
+        let mut search = search(vec![subject(name)]);
+        search.profiles.truncate(1);
+        let report = search.explore(bounds);
+        assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+        own(&report).iter().map(|identity| identity.2.to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(explore("controller", Bounds::new(2, 1, 0)), ["change-found-by-resync-missed"]);
+    assert_eq!(explore("reflect-shared", Bounds::new(1, 1, 1)), ["delete-found-by-resync-missed"]);
+}
+
+/// kube's stores and queues iterate in an order that differs each time one is made.
+#[test]
+fn hash_order_and_retry_jitter_leave_no_mark_on_a_trace() {
+    let busy = scenario(
+        "server.filler-objects = 20
+         client.page-size = 7
+         objects = [{ object = 'a/x' }]
+         steps = [{ do = 'fail', status = 503, times = 9 }, { do = 'sync' }, { do = 'pause' },
+                  { do = 'update', object = 'a/x' }, { do = 'error', status = 410 }, { do = 'sync' }]",
+    );
+    for subject in derived_subjects() {
+        assert_eq!(trace(&subject, &busy), trace(&subject, &busy), "{subject:?}");
+    }
+}
+
+#[test]
+fn each_wire_subject_asks_for_its_own_shape() {
+    let text =
+        |name| trace(&subject(name), &scenario("objects = [{ object = 'b/x' }]")).to_string();
+    assert!(text("metadata-watcher").contains("#1 list       metadata"));
+    assert!(text("default-client").contains("#1 list       gzip"));
+    assert!(text("cluster-scoped").contains("holds         {x:b@2}"));
+}
+
+#[test]
+fn the_retry_layer_hides_throttling_but_not_other_errors() {
+    let errors = |status| {
+        let steps = format!("steps = [{{ do = 'fail', status = {status}, times = 3 }}]");
+        let (report, traces) =
+            replay(&[subject("default-client")], &scenario(&steps), &KnownFindings::default());
+        assert_eq!(report.findings, []);
+        traces[0].to_string().matches("stream  Err").count()
+    };
+    assert_eq!([429, 503, 500].map(errors), [0, 0, 3]);
+}
+
+#[test]
+fn a_finding_of_the_bare_watcher_is_inherited_even_with_no_known_list() {
+    let file = ScenarioFile::load("known/http-410.toml".as_ref()).unwrap();
+    let (report, _) = replay(&[subject("controller")], &file.scenario, &KnownFindings::default());
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+    assert_eq!(report.findings[0].inherited.as_deref(), Some("list-watch"));
+}

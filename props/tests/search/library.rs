@@ -1,0 +1,202 @@
+//! `pipeline!`, as a user's test calls it.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::scheduling::v1::PriorityClass;
+use kube::runtime::controller::{Action, Controller};
+use kube::runtime::watcher::{Config, Event, watcher};
+use kube::runtime::{WatchStreamExt, reflector};
+use kube::{Api, ResourceExt};
+use parking_lot::Mutex;
+use serde_json::json;
+use watchcheck::{Bounds, Pipeline, Probe, Profile, Promise, ScenarioBuilder, Seen, pipeline};
+
+use crate::causes;
+
+fn panic_of(test: impl FnOnce()) -> String {
+    *catch_unwind(AssertUnwindSafe(test)).unwrap_err().downcast::<String>().unwrap()
+}
+
+fn failures(pipeline: &Pipeline<ConfigMap>) -> Vec<String> {
+    let mut report = pipeline.search().unwrap().check(600, 1);
+    report.findings.retain(|finding| finding.is_failure());
+    causes(&report)
+}
+
+async fn reflect(api: Api<ConfigMap>, config: Config, probe: Probe<ConfigMap>) {
+    let (store, writer) = reflector::store();
+    probe.cache(move || store.state());
+    watcher(api, config).default_backoff().reflect(writer).for_each(|_| async {}).await;
+}
+
+/// Keeps names alone, and waits a fixed second after each error.
+fn names(clears_on_init: bool) -> Pipeline<ConfigMap> {
+    pipeline!(ConfigMap, move |api, config, probe| async move {
+        let cache = Arc::new(Mutex::new(BTreeMap::new()));
+        let reader = cache.clone();
+        probe.cache_entries(move || reader.lock().values().cloned().collect::<Vec<_>>());
+        let (mut events, mut listed) = (watcher(api, config).boxed(), BTreeMap::new());
+        let entry = |map: &ConfigMap| {
+            let seen = Seen::new(map.namespace().as_deref(), Some(&map.name_any()), None);
+            (seen.key.clone(), seen)
+        };
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) if clears_on_init => (listed, *cache.lock()) = Default::default(),
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::InitApply(map)) => listed.extend([entry(&map)]),
+                Ok(Event::InitDone) => *cache.lock() = std::mem::take(&mut listed),
+                Ok(Event::Apply(map)) => cache.lock().extend([entry(&map)]),
+                Ok(Event::Delete(map)) => drop(cache.lock().remove(&entry(&map).0)),
+                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
+    })
+}
+
+#[test]
+fn a_failure_is_saved_and_replayed_first_until_it_is_fixed() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = |clears, cases| names(clears).saved_in(folder.path()).cases(cases).check();
+    let first = panic_of(|| check(true, 300));
+    assert!(first.contains("error[atomic-resync]: cache-emptied"), "{first}");
+    assert!(first.contains("replay: cargo test library::a_failure_is_saved"), "{first}");
+    let saved = folder.path().join("atomic-resync.cache-emptied.toml");
+    assert!(fs::read_to_string(&saved).unwrap().contains("steps = ["));
+
+    let second = panic_of(|| check(true, 0));
+    assert!(second.contains("this is the saved scenario") && second.contains("cache-emptied"));
+    check(false, 3000);
+
+    fs::write(&saved, "format = 1\nstep = []").unwrap();
+    assert!(panic_of(|| check(false, 0)).contains("cache-emptied.toml:2"));
+}
+
+#[test]
+fn a_should_is_a_warning_unless_strict_or_skipped() {
+    assert_eq!(failures(&names(false)), [""; 0]);
+    assert!(failures(&names(false).strict()).contains(&"backs-off no-jitter".into()));
+    assert_eq!(failures(&names(false).strict().skip("backs-off")), [""; 0]);
+    assert!(panic_of(|| drop(names(false).skip("back-off"))).contains("`backs-off`"));
+}
+
+#[test]
+fn a_backoff_that_never_resets_is_advised_against() {
+    let doubling = |resets: bool| {
+        pipeline!(ConfigMap, move |api, config, _| async move {
+            let (mut events, mut delay) = (watcher(api, config).boxed(), Duration::from_secs(1));
+            let mut last_error = tokio::time::Instant::now();
+            while let Some(event) = events.next().await {
+                if event.is_err() {
+                    let is_over = resets && last_error.elapsed().as_secs() > 120;
+                    delay = if is_over { Duration::from_secs(2) } else { delay * 2 };
+                    tokio::time::sleep(delay).await;
+                    last_error = tokio::time::Instant::now();
+                }
+            }
+        })
+    };
+    let outage = ScenarioBuilder::new().fail(500).option("times = 3");
+    let twice = outage.sync().wait(300).close().fail(500).build();
+    let advice = panic_of(|| drop(doubling(false).strict().run(&twice)));
+    assert!(advice.contains("no-reset-after-recovery"), "{advice}");
+    assert!(doubling(true).strict().run(&twice).to_string().contains("HTTP 500"));
+}
+
+#[test]
+fn kubes_findings_are_inherited_in_streaming_mode_too() {
+    let pipeline =
+        pipeline!(ConfigMap, |api, config, probe| reflect(api, config.streaming_lists(), probe));
+    let report = pipeline.strict().search().unwrap().check(1500, 1);
+    assert!(!report.has_failures(), "{report}");
+    assert!(causes(&report).contains(&"no-time-travel streaming-list-at-version-0".into()));
+}
+
+#[test]
+fn an_invariant_is_a_finding_under_its_own_name() {
+    let limited = |most: usize| {
+        pipeline!(ConfigMap, move |api, config, probe| async move {
+            let (store, writer) = reflector::store();
+            probe.invariant("few-objects", move || match store.len() {
+                count if count > most => Err(format!("{count} objects")),
+                _ => Ok(()),
+            });
+            watcher(api, config).default_backoff().reflect(writer).for_each(|_| async {}).await;
+        })
+    };
+    let report = limited(2).search().unwrap().check(300, 1);
+    let finding = report.findings.iter().find(|finding| finding.is_failure()).unwrap();
+    assert_eq!((finding.rule.as_str(), finding.cause.as_str()), ("own-invariants", "few-objects"));
+    assert_eq!((finding.objects, finding.steps, finding.actual.as_str()), (3, 0, "3 objects"));
+    assert_eq!(failures(&limited(100)), [""; 0]);
+}
+
+#[test]
+fn a_pipeline_with_settings_of_its_own_needs_a_sample_that_they_select() {
+    let folder = tempfile::tempdir().unwrap();
+    let picky = || {
+        pipeline!(ConfigMap, |api, _, probe| async move {
+            let api = Api::namespaced(api.into_client(), "prod");
+            // Returning is fine, as long as something goes on watching.
+            tokio::spawn(reflect(api, Config::default().labels("team=blue"), probe));
+        })
+        .saved_in(folder.path())
+    };
+    let hollow = panic_of(|| picky().cases(500).check());
+    assert!(hollow.contains("inconclusive: ") && hollow.contains("`.sample(..)`"), "{hollow}");
+    let sample = json!({"metadata": {"namespace": "prod", "labels": {"team": "blue"}}});
+    picky().sample(&sample).check();
+    picky().sample(&sample).profile(Profile::Apiserver).explore(Bounds::new(1, 1, 0));
+
+    let own_names = ScenarioBuilder::new().labelled_object("prod/mine", "team=blue").build();
+    assert!(picky().sample(&sample).run(&own_names).to_string().contains("{prod/mine@2}"));
+}
+
+#[test]
+fn a_controller_of_a_cluster_scoped_type_passes_with_kubes_finding_inherited() {
+    let pipeline = pipeline!(PriorityClass, |api, config, probe| async move {
+        let maps = Api::<ConfigMap>::all(api.clone().into_client());
+        let controller = Controller::new(api, config).owns(maps, Config::default());
+        let (store, reconciler) =
+            (controller.store(), probe.consumer("reconcile", Promise::Reconciles));
+        probe.cache(move || store.state());
+        let reconcile = move |class: Arc<PriorityClass>, _| {
+            reconciler.learns(probe.seen(&class));
+            async { Ok::<_, Infallible>(Action::await_change()) }
+        };
+        let outcomes = controller.run(reconcile, |_, never, _| match *never {}, Arc::new(()));
+        outcomes.for_each(|_| async {}).await;
+    });
+    let report = pipeline.search().unwrap().check(1000, 1);
+    assert!(!report.has_failures(), "{report}");
+    assert!(report.findings.iter().any(|f| f.inherited.as_deref() == Some("controller")));
+}
+
+#[test]
+fn mistakes_in_the_test_itself_are_named() {
+    let pipeline = || pipeline!(ConfigMap, reflect);
+    let unfit = panic_of(|| pipeline().sample(json!({"data": 7})).check());
+    assert!(unfit.contains("needs a valid `k8s_openapi"), "{unfit}");
+    assert!(panic_of(|| pipeline().known("none.toml").check()).contains("none.toml"));
+    let typo = panic_of(|| drop(ScenarioBuilder::new().step("compcat").build()));
+    assert!(typo.contains("`compact`"), "{typo}");
+
+    let gap = ScenarioBuilder::new().object("a/x").sync().error(410).build();
+    assert!(panic_of(|| drop(names(true).run(&gap))).contains("cache-emptied"));
+}
+
+#[test]
+fn a_panic_in_a_probe_is_a_finding() {
+    let pipeline = pipeline!(ConfigMap, |api, config, probe| {
+        probe.ready(|| panic!("in the probe"));
+        reflect(api, config, probe)
+    });
+    assert!(failures(&pipeline)[0].starts_with("no-panic panic-at-library.rs"));
+}

@@ -1,0 +1,74 @@
+//! Measures how sharp the rules are: each mutant of kube-runtime is held against `watchcheck check`
+//! and against kube-runtime's own tests.
+
+mod bench;
+mod list;
+mod table;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use bench::Bench;
+use serde::{Deserialize, Serialize};
+
+use crate::workspace::cache;
+
+#[derive(clap::Args)]
+pub(crate) struct Mutants {
+    /// Keep the results of the last run, and try only the mutants that it did not get to
+    #[arg(long)]
+    resume: bool,
+    /// With --resume, also try again those that the rules missed
+    #[arg(long, requires = "resume")]
+    survivors: bool,
+    /// Write the result into docs/track-record.md
+    #[arg(long)]
+    update: bool,
+}
+
+/// What became of one mutant.
+#[derive(Clone, Serialize, Deserialize)]
+enum Fate {
+    DoesNotCompile,
+    Tried {
+        /// The rule and cause of a new finding.
+        finding: Option<String>,
+        fails_own_tests: bool,
+    },
+}
+
+impl Mutants {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let bench = Bench::new()?;
+        let mutants = [list::seeded(&bench.source)?, list::generated(&bench.source)?].concat();
+        let saved = cache("mutants")?.join("results.json");
+        let mut fates: BTreeMap<String, Fate> = match fs::read(&saved) {
+            Ok(bytes) if self.resume => serde_json::from_slice(&bytes)?,
+            _ => BTreeMap::new(),
+        };
+        for (number, mutant) in (1..).zip(&mutants) {
+            let own_tests = match fates.get(&mutant.name) {
+                Some(&Fate::Tried { finding: None, fails_own_tests }) if self.survivors => {
+                    Some(fails_own_tests)
+                }
+                Some(_) => continue,
+                None => None,
+            };
+            let fate = bench.try_mutant(mutant, own_tests)?;
+            if let Fate::Tried { finding, .. } = &fate {
+                let finding = finding.as_deref().unwrap_or("SURVIVED");
+                println!("{number}/{}: {}: {finding}", mutants.len(), mutant.name);
+            }
+            fates.insert(mutant.name.clone(), fate);
+            fs::write(&saved, serde_json::to_vec_pretty(&fates)?)?;
+        }
+        let table = table::of(&mutants, &fates)?;
+        println!("\n{table}");
+        if self.update {
+            crate::page::sync("docs/track-record.md", "mutants", &table, true)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,149 @@
+//! A copy of the bundled kube-runtime, and the two judges that are built on it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::Fate;
+use super::list::Mutant;
+use crate::kube::{Package, quoted};
+use crate::workspace::{cache, cargo, root, run, target};
+
+/// Most mutants fall to the first search, so the second is rarely paid for.
+const SEARCHES: [&str; 2] = ["check --seed 1 --cases 1500", "check --seed 2 --cases 20000"];
+/// Its own tests take under two seconds. A mutant that hangs them counts as caught.
+const OWN_TESTS_TIME: Duration = Duration::from_secs(20);
+
+pub(super) struct Bench {
+    pub(super) source: PathBuf,
+    package: Package,
+}
+
+impl Bench {
+    pub(super) fn new() -> Result<Self> {
+        let (published, version) = bundled_runtime()?;
+        let source = cache("mutants")?.join("kube-runtime");
+        copy_folder(&published, &source)?;
+        // Publishing drops the tests' dependency on `kube`, which is given by path.
+        let manifest = fs::read_to_string(source.join("Cargo.toml"))?
+            + &format!(
+                "\n[dev-dependencies.kube]\nversion = \"={version}\"\ndefault-features = false\n\
+                 features = [\"client\"]\n\n[profile.dev]\ndebug = false\n\n[workspace]\n"
+            );
+        fs::write(source.join("Cargo.toml"), manifest)?;
+        // Each mutant is built once and run briefly, so optimising it would not pay.
+        let extra = format!(
+            "\n[profile.dev.package.kube-runtime]\nopt-level = 0\n\
+             [profile.dev.package.watchcheck-kube-mutant]\nopt-level = 0\n\
+             [patch.crates-io]\nkube-runtime = {{ path = {} }}\n",
+            quoted(&source)
+        );
+        let package = Package::write("mutant", &format!("version = \"={version}\""), &extra)?;
+        let bench = Self { source, package };
+        run(&mut bench.package.cargo("build")?)?;
+        run(bench.own_tests()?.arg("--no-run"))?;
+        ensure!(bench.finding()?.is_none(), "the rules fail kube-runtime with no mutation");
+        ensure!(!bench.fails_own_tests()?, "kube-runtime fails its own tests with no mutation");
+        Ok(bench)
+    }
+
+    /// `own_tests` is their verdict, if an earlier run has it.
+    pub(super) fn try_mutant(&self, mutant: &Mutant, own_tests: Option<bool>) -> Result<Fate> {
+        let path = self.source.join(&mutant.file);
+        let original = fs::read_to_string(&path)?;
+        let mut mutated = original.clone();
+        mutated.replace_range(mutant.bytes.clone(), &mutant.replacement);
+        fs::write(&path, mutated)?;
+        let fate = self.judge(own_tests);
+        fs::write(&path, original)?;
+        let is_broken = mutant.seeded && matches!(fate, Ok(Fate::DoesNotCompile));
+        ensure!(!is_broken, "the seeded fault {:?} does not compile", mutant.name);
+        fate.with_context(|| mutant.name.clone())
+    }
+
+    fn judge(&self, own_tests: Option<bool>) -> Result<Fate> {
+        if !quiet(&mut self.package.cargo("build")?).status()?.success() {
+            return Ok(Fate::DoesNotCompile);
+        }
+        let fails_own_tests = own_tests.map_or_else(|| self.fails_own_tests(), Ok)?;
+        Ok(Fate::Tried { finding: self.finding()?, fails_own_tests })
+    }
+
+    /// Only a new finding counts: not a known one that has gone, nor a situation that was missed.
+    fn finding(&self) -> Result<Option<String>> {
+        let watchcheck = self.package.built("mutant")?;
+        for search in SEARCHES {
+            let report = watchcheck.report(search)?;
+            let findings = report["findings"].as_array().context("the report has no findings")?;
+            if let Some(new) = findings.iter().find(|finding| finding["known"] == false) {
+                let field = |name: &str| new[name].as_str().unwrap_or_default();
+                return Ok(Some(format!("{} {}", field("rule"), field("cause"))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn fails_own_tests(&self) -> Result<bool> {
+        let mut build = self.own_tests()?;
+        let built =
+            build.args(["--no-run", "--message-format=json"]).stderr(Stdio::null()).output()?;
+        let messages = built.stdout.split(|byte| *byte == b'\n');
+        let messages = messages.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+        let mut programs =
+            messages.filter_map(|line| line["executable"].as_str().map(String::from));
+        let program = programs.next().context("its own tests do not compile")?;
+        let mut tests = quiet(Command::new(program).current_dir(&self.source)).spawn()?;
+        let started = Instant::now();
+        while started.elapsed() < OWN_TESTS_TIME {
+            match tests.try_wait()? {
+                Some(status) => return Ok(!status.success()),
+                None => std::thread::sleep(Duration::from_millis(50)),
+            }
+        }
+        tests.kill().and_then(|()| tests.wait())?;
+        Ok(true)
+    }
+
+    /// The tests that need a cluster are marked as ignored, and stay so.
+    fn own_tests(&self) -> Result<Command> {
+        let mut command = cargo();
+        command.args(["test", "--lib", "--all-features", "--target-dir"]).arg(target()?);
+        command.current_dir(&self.source);
+        Ok(command)
+    }
+}
+
+fn quiet(command: &mut Command) -> &mut Command {
+    command.stdout(Stdio::null()).stderr(Stdio::null())
+}
+
+/// Where cargo keeps the source of the kube-runtime that this workspace uses, and its version.
+fn bundled_runtime() -> Result<(PathBuf, String)> {
+    let arguments = ["metadata", "--format-version=1", "--filter-platform=host-tuple"];
+    let output = cargo().args(arguments).current_dir(root()).stderr(Stdio::inherit()).output()?;
+    let metadata: Value = serde_json::from_slice(&output.stdout)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let runtime = packages.find(|package| package["name"] == "kube-runtime");
+    let field = |name: &str| runtime?[name].as_str();
+    let folder = field("manifest_path").and_then(|path| Path::new(path).parent());
+    let (folder, version) = folder.zip(field("version")).context("kube-runtime is not in use")?;
+    Ok((folder.into(), version.into()))
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        match entry.file_type()?.is_dir() {
+            true => copy_folder(&entry.path(), &copy)?,
+            // Written anew, so that cargo sees the change if a stopped run left a mutant here.
+            false => fs::write(copy, fs::read(entry.path())?)?,
+        }
+    }
+    Ok(())
+}
