@@ -20,6 +20,19 @@ jobs:
           name: watchcheck
           path: target/release/watchcheck
 
+  # Each builds everything afresh, which is too slow for every commit.
+  as-a-user:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        task: [outside, install, track-record --all]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: rustup update stable && cargo xtask ${{ matrix.task }}
+
   search:
     needs: build
     runs-on: ubuntu-latest

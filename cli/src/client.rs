@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use watchcheck::model::Trace;
 use watchcheck::{ClientCase, ClientCheck, Report, ScenarioFile};
+use watchcheck_model::Trace;
 
 use crate::Build;
 use crate::output::{Format, Output, print, quoted, tell};

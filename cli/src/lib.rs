@@ -1,6 +1,7 @@
 //! The watchcheck command line: arguments, progress and reports. It holds no protocol logic.
 //!
 //! It is a library so that `cargo xtask kube` can build the same commands against another kube.
+//! The commands are stable, and this Rust API is not.
 #![warn(missing_docs)]
 
 mod check;

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use watchcheck::model::Trace;
 pub(crate) use watchcheck::shell_word as quoted;
 use watchcheck::{Finding, KnownFile, KnownFindings, Report, Verdict, printable};
+use watchcheck_model::Trace;
 
 use crate::colour;
 

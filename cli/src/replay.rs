@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use watchcheck::model::Trace;
 use watchcheck::{Report, ScenarioFile, StepPlaces};
+use watchcheck_model::Trace;
 
 use crate::Build;
 use crate::output::{Output, tell};

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use watchcheck::model::probe::SERVER_RULES;
-use watchcheck::model::{Rule, View, client_rules};
+use watchcheck_model::probe::SERVER_RULES;
+use watchcheck_model::{Rule, View, client_rules};
 
 use crate::output::print;
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use watchcheck::model::Profile;
 use watchcheck::{Report, Search, Shard, Subject};
+use watchcheck_model::Profile;
 
 use crate::Build;
 use crate::output::Output;

@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use tempfile::{Builder, TempPath};
-use watchcheck::harness::http::ModelServer;
-use watchcheck::model::{ClientConfig, Line, Scenario};
 use watchcheck::{ScenarioFile, StepPlaces, printable};
+use watchcheck_harness::http::ModelServer;
+use watchcheck_model::{ClientConfig, Line, Scenario};
 
 use crate::output::{print, quoted, tell};
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use watchcheck::ServerCheck;
-use watchcheck::harness::probe::{Probe, Resource, Target, Template};
-use watchcheck::harness::read_text;
-use watchcheck::model::probe::Patience;
+use watchcheck_harness::probe::{Probe, Resource, Target, Template};
+use watchcheck_harness::read_text;
+use watchcheck_model::probe::Patience;
 
 use crate::output::{Output, tell};
 use crate::progress::catch_interrupt;

@@ -31,7 +31,7 @@ impl Build {
             true => "cargo run --release --".into(),
             false => quoted(env::args_os().next().unwrap_or_else(|| "watchcheck".into())),
         };
-        let (watchers, known) = (watchcheck::kube_subjects(), KnownFindings::bundled());
+        let (watchers, known) = (watchcheck::core_subjects(), KnownFindings::bundled());
         Self {
             kube: BUNDLED_KUBE.into(),
             watchers,

@@ -3,6 +3,8 @@
 //! A [`Subject`] is handed a [`Session`]: a `tower` HTTP service that the model answers, and a
 //! [`Recorder`] for what it makes of the answers. Only the `kube` module names kube's types, so the
 //! rest works beside any kube release.
+//!
+//! This crate is a part of `watchcheck`. Depend on that: only what it exports is stable.
 #![warn(missing_docs)]
 
 mod fit;

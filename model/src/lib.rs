@@ -3,6 +3,8 @@
 //! A [`Scenario`] says what the world and the server do. A [`Run`] plays it against a subject and
 //! records a [`Trace`]. [`judge`] holds the trace against the rules. Nothing here does I/O or reads
 //! a clock: time is an argument.
+//!
+//! This crate is a part of `watchcheck`. Depend on that: only what it exports is stable.
 #![warn(missing_docs)]
 
 mod describe;

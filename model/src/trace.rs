@@ -159,6 +159,7 @@ pub enum Observation {
 /// An item of a subject's event stream.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Event {
     /// A sync begins: kube's `Init`.
     SyncStart,

@@ -1,18 +1,82 @@
-//! Property-based and model-checking tests for Kubernetes list/watch clients.
+//! Finds the bugs in Kubernetes list/watch code that crash nothing, and leave a cache silently
+//! wrong. A model of the API server drives your real code through page splits, compactions and
+//! failures, on virtual time and with no cluster.
 //!
-//! A reference model of the protocol drives a real client through page splits, compactions and
-//! failures. Rules judge each run, and each distinct failure is shrunk to a short scenario that
-//! replays exactly.
+//! # A bug
 //!
+//! This cache looks right, and passes any test with one happy list:
+//!
+//! ```no_run
+//! # use std::collections::HashMap;
+//! # use std::sync::{Arc, Mutex};
+//! # use futures::StreamExt;
+//! # use k8s_openapi::api::core::v1::ConfigMap;
+//! # use kube::runtime::reflector::ObjectRef;
+//! # use kube::runtime::watcher::{Config, Event, watcher};
+//! # use kube::{Api, runtime::WatchStreamExt};
+//! type Cache = Arc<Mutex<HashMap<ObjectRef<ConfigMap>, ConfigMap>>>;
+//!
+//! async fn fill(cache: Cache, api: Api<ConfigMap>, config: Config) {
+//!     let mut events = watcher(api, config).default_backoff().boxed();
+//!     while let Some(event) = events.next().await {
+//!         let mut cache = cache.lock().unwrap();
+//!         match event {
+//!             Ok(Event::InitApply(map) | Event::Apply(map)) => cache.insert((&map).into(), map),
+//!             Ok(Event::Delete(map)) => cache.remove(&(&map).into()),
+//!             _ => None,
+//!         };
+//!     }
+//! }
+//!
+//! // The body of an ordinary `#[test]`:
+//! watchcheck::pipeline!(ConfigMap, |api, config, probe| {
+//!     let cache = Cache::default();
+//!     let reader = cache.clone();
+//!     probe.cache(move || reader.lock().unwrap().clone().into_values());
+//!     fill(cache, api, config)
+//! })
+//! .check();
 //! ```
-//! use watchcheck::model::{SeededFault, Strategy};
-//! use watchcheck::{Search, Subject, Verdict};
 //!
-//! let subject = Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly);
-//! let report = Search::new(vec![subject]).check(500, 1);
-//! assert_eq!(report.verdict(), Verdict::Fail);
-//! println!("{report}");
+//! # Finding it
+//!
+//! [`Pipeline::check`] runs 3,000 generated scenarios, shrinks each distinct failure, and panics
+//! with the report. Here is the heart of it:
+//!
+//! ```text
+//! error[converges]: left-over-from-earlier-sync
+//!   expected: cache {}
+//!     actual: cache {a/x@2}
+//!    |    0.000s  cache   holds         {a/x@2}
+//!    |    0.000s  store   delete        a/x@3
+//!    |    0.000s  server  #2 ERROR      410 Expired
+//!    |    1.260s  client  #3 list
+//! >> |    1.260s  server  #3 page       {} at version 3, last page
 //! ```
+//!
+//! The watch expired before it told of a delete. The relist lacks the object, but brings no `Delete`
+//! event, so the cache keeps it for good. The fix is to replace the whole cache at `InitDone`.
+//!
+//! # Replaying it
+//!
+//! The scenario is saved under `watchcheck-regressions/`. Every later run replays it first, and
+//! gives the same trace, so commit it:
+//!
+//! ```toml
+//! format = 1
+//! objects = [{ object = "a/x" }]
+//! steps = [{ do = "sync" }, { do = "delete", object = "a/x" }, { do = "error", status = 410 }]
+//! ```
+//!
+//! # Where next
+//!
+//! - [`Probe`] shows readiness, consumers and your own invariants to the rules.
+//! - [`Pipeline::explore`] tries every interleaving within [`Bounds`].
+//! - [`ScenarioBuilder`] and [`Pipeline::run`] give one trace, for a snapshot test.
+//! - [`Subject::new`] and [`Search`] check a whole client that is not built on kube.
+//!
+//! With no feature, this crate depends on no kube release, and works beside any from 0.92 on. The
+//! feature `kube` adds the built-in subjects, and `net` the checks that use sockets.
 #![warn(missing_docs)]
 
 mod builder;
@@ -58,10 +122,14 @@ pub use search::{Progress, Search, Shard};
 pub use server::ServerCheck;
 pub use shrink::shrink;
 pub use trace_file::TraceFile;
-pub use watchcheck_harness as harness;
-pub use watchcheck_harness::{Consumer, Subject};
-pub use watchcheck_model as model;
-pub use watchcheck_model::{Profile, Promise, Scenario, Seen, Trace};
+#[cfg(feature = "kube")]
+pub use watchcheck_harness::kube::{core_subjects, derived_subjects};
+pub use watchcheck_harness::{ApiService, Consumer, Recorder, Resource, Session, Subject};
+#[cfg(feature = "net")]
+pub use watchcheck_harness::{http::ModelServer, probe as prober};
+pub use watchcheck_model::{
+    ClientConfig, Consistency, Event, Key, Level, Profile, Promise, Scenario, Seen, Strategy, Trace,
+};
 
 /// What [`pipeline!`] expands to.
 #[doc(hidden)]
@@ -74,8 +142,5 @@ pub mod for_macro {
 
 /// The reference client in each of its two modes.
 pub fn reference_subjects() -> Vec<Subject> {
-    [model::Strategy::ListWatch, model::Strategy::StreamingList].map(Subject::reference).into()
+    [Strategy::ListWatch, Strategy::StreamingList].map(Subject::reference).into()
 }
-
-#[cfg(feature = "kube")]
-pub use watchcheck_harness::kube::{core_subjects as kube_subjects, derived_subjects};

@@ -36,9 +36,8 @@ pub fn replay(
             Err(_) => report.add_findings(scenario, trace),
         }
         let name = &trace.subject.name;
-        let skipped =
-            trace.skipped_steps().map(|at| format!("step {} did nothing to {name}", at + 1));
-        report.notes.extend(skipped);
+        let skipped = trace.skipped_steps();
+        report.notes.extend(skipped.map(|at| format!("step {} did nothing to {name}", at + 1)));
     }
     known.mark(&mut report.findings);
     report.seconds = started.elapsed().as_secs_f64();

@@ -13,7 +13,7 @@ use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped, shell_
 /// A probe of a server, and how to judge it.
 ///
 /// ```no_run
-/// use watchcheck::harness::probe::{Probe, Target};
+/// use watchcheck::prober::{Probe, Target};
 /// use watchcheck::{ServerCheck, Verdict};
 ///
 /// let target = Target::Url("http://127.0.0.1:8080".into());

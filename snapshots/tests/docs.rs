@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::{env, fs};
 
-use watchcheck::model::{Profile, Situation, Strategy, View, client_rules};
-use watchcheck::{KnownFindings, ScenarioFile, kube_subjects, replay};
+use watchcheck::{
+    KnownFindings, ScenarioFile, core_subjects, derived_subjects, reference_subjects, replay,
+};
+use watchcheck_model::{Profile, Situation, Strategy, View, client_rules};
 
 fn assert_generated(path: &str, sections: &[(&str, String)]) {
     let old = fs::read_to_string(path).unwrap();
@@ -51,11 +53,32 @@ fn the_rules_page_lists_every_rule_and_situation() {
 #[test]
 fn the_readme_shows_a_real_finding() {
     let file = ScenarioFile::load("../props/known/false-end-marker.toml".as_ref()).unwrap();
-    let (mut report, _) = replay(&kube_subjects()[1..], &file.scenario, &KnownFindings::default());
+    let (mut report, _) = replay(&core_subjects()[1..], &file.scenario, &KnownFindings::default());
     let finding = &mut report.findings[0];
     finding.reproduce =
         Some("cargo run --release -- replay props/known/false-end-marker.toml".into());
     assert_generated("../README.md", &[("finding", format!("```text\n{finding}```\n"))]);
+}
+
+#[test]
+fn the_library_page_shows_tests_that_are_run() {
+    let source = fs::read_to_string("../subjects/outside/tests.rs").unwrap();
+    let test = |name: &str| {
+        let rest = &source[source.find(&format!("#[test]\nfn {name}")).unwrap()..];
+        let code = &rest[..rest.find("\n}\n").unwrap() + 3];
+        assert!(code.lines().count() <= 15, "{code}");
+        format!("```rust\n{code}```\n")
+    };
+    let sections = [("test", test("the_store_is")), ("controller", test("every_change_is"))];
+    assert_generated("../docs/library.md", &sections);
+}
+
+#[test]
+fn the_subjects_page_lists_every_subject() {
+    let page = fs::read_to_string("../docs/subjects.md").unwrap();
+    for subject in [core_subjects(), derived_subjects(), reference_subjects()].concat() {
+        assert!(page.contains(&format!("`{}`", subject.name())), "{subject:?}");
+    }
 }
 
 #[test]
@@ -71,7 +94,7 @@ fn the_example_scenario_runs_and_keeps_the_rules() {
     let page = fs::read_to_string("../docs/scenarios.md").unwrap();
     let text = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let scenario = ScenarioFile::parse("example", text).unwrap().scenario;
-    let (report, traces) = replay(&kube_subjects()[..1], &scenario, &KnownFindings::default());
+    let (report, traces) = replay(&core_subjects()[..1], &scenario, &KnownFindings::default());
     assert!(report.findings.is_empty() && report.notes.is_empty(), "{report}");
     assert!(traces[0].to_string().contains("Err 410       InitialListFailed: Expired"));
 }

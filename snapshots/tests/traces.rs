@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use watchcheck::model::{Trace, judge};
-use watchcheck::{KnownFindings, ScenarioFile, derived_subjects, kube_subjects};
+use watchcheck::{KnownFindings, ScenarioFile, core_subjects, derived_subjects};
+use watchcheck_model::{Trace, judge};
 
-fn run(subject: &str, scenario: &watchcheck::model::Scenario) -> Trace {
-    let subject = kube_subjects()
+fn run(subject: &str, scenario: &watchcheck_model::Scenario) -> Trace {
+    let subject = core_subjects()
         .into_iter()
         .chain(derived_subjects())
         .find(|other| other.name() == subject)

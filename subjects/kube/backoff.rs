@@ -22,7 +22,9 @@ pub(super) fn with_default_backoff<S: TryStream>(
     stream.backoff(Seeded { interval: FIRST, last_used: Instant::now() })
 }
 
-pub(super) fn controller_with_default_backoff(controller: Controller<Widget>) -> Controller<Widget> {
+pub(super) fn controller_with_default_backoff(
+    controller: Controller<Widget>,
+) -> Controller<Widget> {
     controller.trigger_backoff(Seeded { interval: FIRST, last_used: Instant::now() })
 }
 

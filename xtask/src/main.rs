@@ -1,10 +1,13 @@
 //! Contributor commands, run as `cargo xtask`.
 
 mod clients;
+mod install;
 mod kube;
 mod mutants;
+mod outside;
 mod page;
 mod servers;
+mod track_record;
 mod workspace;
 
 use std::process::ExitCode;
@@ -16,6 +19,12 @@ use clap::Parser;
 enum Task {
     /// Run a watchcheck command against another kube release, or a checkout
     Kube(kube::Kube),
+    /// Check that the search finds the bugs that kube shipped, and not in the releases that fixed them
+    TrackRecord(track_record::TrackRecord),
+    /// Use the library from a crate outside this repository, through a git dependency
+    Outside,
+    /// Install the binary from a path and from git, run it with the checkout gone, and package it
+    Install,
     /// Mutate a copy of kube-runtime, and see what the rules and its own tests catch
     Mutants(mutants::Mutants),
     /// Build real clients in five languages, and run `watchcheck client` on them
@@ -27,6 +36,9 @@ enum Task {
 fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Task::parse() {
         Task::Kube(kube) => kube.run(),
+        Task::TrackRecord(record) => record.run(),
+        Task::Outside => outside::run_all(),
+        Task::Install => install::run_all(),
         Task::Mutants(mutants) => mutants.run(),
         Task::Clients(clients) => clients.run(),
         Task::Servers(servers) => servers.run(),

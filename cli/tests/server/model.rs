@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Arc, Mutex, mpsc};
 
-use watchcheck::harness::http::{ModelServer, RunningServer, ServerFault};
-use watchcheck::model::probe::SERVER_RULES;
-use watchcheck::model::{InitialObject, Quirk, Scenario, Step};
+use watchcheck_harness::http::{ModelServer, RunningServer, ServerFault};
+use watchcheck_model::probe::SERVER_RULES;
+use watchcheck_model::{InitialObject, Quirk, Scenario, Step};
 
 use crate::{mock, probe, side_by_side, start};
 

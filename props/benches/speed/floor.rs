@@ -16,8 +16,8 @@ use http_body::Frame;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::runtime::{WatchStreamExt, reflector, watcher};
 use kube::{Api, Client};
-use watchcheck::harness::{watcher_config, wire};
-use watchcheck::model::{Ending, Observation, Reply, Scenario, Trace, What};
+use watchcheck_harness::{watcher_config, wire};
+use watchcheck_model::{Ending, Observation, Reply, Scenario, Trace, What};
 
 /// All that the subject was sent in one case.
 pub(crate) struct Script {

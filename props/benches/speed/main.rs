@@ -13,9 +13,9 @@ use std::time::Instant;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use watchcheck::harness::Watchdog;
-use watchcheck::model::{Profile, Scenario, Situations, Step, Trace, judge, judge_briefly};
-use watchcheck::{Bounds, KnownFindings, Report, Search, Verdict, kube_subjects, scenarios};
+use watchcheck::{Bounds, KnownFindings, Report, Search, Verdict, core_subjects, scenarios};
+use watchcheck_harness::Watchdog;
+use watchcheck_model::{Profile, Scenario, Situations, Step, Trace, judge, judge_briefly};
 
 // As in the `watchcheck` binary.
 #[global_allocator]
@@ -53,7 +53,7 @@ fn main() {
 
 fn against_floor() {
     const CASES: usize = 6000;
-    let (subjects, watchdog) = (kube_subjects(), Watchdog::default());
+    let (subjects, watchdog) = (core_subjects(), Watchdog::default());
     let full_cases = |keep: &mut dyn FnMut(Scenario, Trace)| {
         let rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
         let mut runner = TestRunner::new_with_rng(Config::default(), rng);
@@ -139,7 +139,7 @@ fn one_large_run(objects: u32) {
     scenario.steps = vec![Step::Answer {}; objects as usize / 1000];
     scenario.steps.push(Step::Compact {});
     let started = Instant::now();
-    let trace = Watchdog::default().play(&kube_subjects()[0], &scenario).finish();
+    let trace = Watchdog::default().play(&core_subjects()[0], &scenario).finish();
     assert_eq!(judge(&trace), []);
     assert_eq!(trace.requests.len(), objects as usize * 3 / 1000 + 2);
     drop(trace);
@@ -164,7 +164,7 @@ fn memory() {
 }
 
 fn search(jobs: usize) -> Search {
-    let mut search = Search::new(kube_subjects());
+    let mut search = Search::new(core_subjects());
     (search.jobs, search.known) = (NonZeroUsize::new(jobs).unwrap(), KnownFindings::bundled());
     search
 }

@@ -51,7 +51,7 @@ fn assert_merging_loses_nothing(subject: Subject, profile: Profile, bounds: Boun
 #[cfg(feature = "kube")]
 #[test]
 fn merging_loses_nothing_of_the_real_watcher() {
-    for subject in crate::kube_subjects() {
+    for subject in crate::core_subjects() {
         let seen =
             assert_merging_loses_nothing(subject.clone(), Profile::Broken, Bounds::new(1, 1, 1));
         assert!(seen.findings.len() >= 5);
@@ -82,7 +82,7 @@ fn merging_loses_no_seeded_fault() {
 #[test]
 #[ignore = "too slow for every run; .ci/run runs it"]
 fn merging_loses_nothing_across_two_faults() {
-    for subject in crate::kube_subjects() {
+    for subject in crate::core_subjects() {
         assert_merging_loses_nothing(subject, Profile::Apiserver, Bounds::new(1, 0, 2));
     }
     // The reference client runs ten times as fast, so it can afford a write.

@@ -86,7 +86,7 @@ impl Report {
     fn inherited_section(&self) -> String {
         let folds = self.inherited_counts().into_iter().map(|(subject, count)| {
             format!(
-                "<details class=\"fold\"><summary><b>{}</b> shows {} of the bare watcher</summary>\n\
+                "<details class=\"fold\"><summary><b>{}</b> shows {} of kube itself</summary>\n\
                  {}</details>\n",
                 markup(subject),
                 counted(count, "finding"),

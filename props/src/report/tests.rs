@@ -68,7 +68,7 @@ fn inherited_findings_stay_out_of_the_way() {
     }
     let (text, html) = (report.to_string(), report.to_html());
     assert!(text.starts_with("error[follows-pages]") && text.ends_with("0 known, 2 inherited\n"));
-    assert!(text.contains("\ninherited: controller shows 2 findings of what it is built on\n"));
+    assert!(text.contains("\ninherited: controller shows 2 findings of kube itself\n"));
     assert_eq!(text.matches("controller").count(), 1);
     assert!(format!("{report:#}").contains("inherited[follows-pages]: two"));
     assert_eq!(html.matches(" open>").count(), 1);

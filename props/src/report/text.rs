@@ -79,7 +79,7 @@ impl Report {
                 format!("known[{rule}]: {cause} ({subject}{})", profile.unwrap_or_default())
             });
         let inherited = self.inherited_counts().into_iter().map(|(subject, count)| {
-            format!("inherited: {subject} shows {} of the bare watcher", counted(count, "finding"))
+            format!("inherited: {subject} shows {} of kube itself", counted(count, "finding"))
         });
         known.chain(inherited).map(|line| printable(&line) + "\n").collect()
     }

@@ -46,6 +46,7 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
     let is_endless = steps.iter().any(|step| matches!(step, Step::Corrupt { .. }))
         || server.quirks.iter().any(|quirk| quirk.profile() == Profile::Broken);
     let reloads = |step: &Step| match step {
+        Step::Pause { .. } | Step::Resume { .. } => 0,
         _ if step.changes_world() => 0,
         _ if is_endless => ATTEMPTS_PER_STEP + repeats(step),
         Step::Answer {} | Step::Deliver {} | Step::Sync {} | Step::Bookmark { .. } => 0,

@@ -17,7 +17,7 @@ fn generated(count: u64) -> impl Iterator<Item = Trace> {
     let mut subjects = crate::reference_subjects();
     subjects.push(Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly));
     #[cfg(feature = "kube")]
-    subjects.extend(crate::kube_subjects().into_iter().chain(crate::derived_subjects()));
+    subjects.extend(crate::core_subjects().into_iter().chain(crate::derived_subjects()));
     let mut generator = Generator::new(1);
     (0..count).map(move |number| {
         trace(

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use watchcheck::model::Profile;
 use watchcheck::{KnownFindings, Report, ScenarioFile, scenarios};
+use watchcheck_model::Profile;
 
 fn refusal(text: &str) -> String {
     ScenarioFile::parse("f", &format!("format = 1\n{text}")).unwrap_err().to_string()

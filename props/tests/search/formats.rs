@@ -6,10 +6,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use watchcheck::model::{
+use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
+use watchcheck_model::{
     Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step, Target,
 };
-use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
 
 fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
@@ -109,6 +109,8 @@ fn a_scenario_of_format_1_opens() {
         Step::Error { status: 410, times: 12 },
         Step::Stall { on: Target::Watch, after_headers: true },
         Step::OmitVersion { on: Target::List },
+        Step::Pause { consumer: 1 },
+        Step::Resume { consumer: 2 },
     ];
     assert_eq!(scenario.steps, steps);
 
@@ -116,7 +118,10 @@ fn a_scenario_of_format_1_opens() {
     assert_eq!(client.namespace.as_deref(), Some("a"));
     assert_eq!(client.labels.to_string(), "app in (db,web)");
     assert_eq!(client.fields.to_string(), "metadata.name!=w");
-    assert_eq!((client.consistency, client.bookmarks), (Consistency::Any, false));
+    assert_eq!(
+        (client.consistency, client.bookmarks, client.streaming),
+        (Consistency::Any, false, true)
+    );
     assert_eq!((client.page_size, client.timeout, client.jitter_seed), (Some(13), Some(14), 15));
     assert_eq!((server.start_version, server.filler_objects), (16, 17));
     assert_eq!(server.chunk_bytes, Some(18));

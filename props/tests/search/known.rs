@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use watchcheck::model::{SeededFault, Strategy};
 use watchcheck::{KnownFindings, Report, Search, Subject, Verdict};
+use watchcheck_model::{SeededFault, Strategy};
 
 fn known(subject: &Subject, entries: &[(&str, &str)]) -> KnownFindings {
     let folder = tempfile::tempdir().unwrap();

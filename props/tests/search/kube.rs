@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::Config;
-use watchcheck::model::{Profile, judge};
-use watchcheck::{Bounds, KnownFindings, ScenarioFile, Verdict, kube_subjects, scenarios, trace};
+use watchcheck::{Bounds, KnownFindings, ScenarioFile, Verdict, core_subjects, scenarios, trace};
+use watchcheck_model::{Profile, judge};
 
 use crate::kube_search;
 
@@ -25,7 +25,7 @@ fn the_search_finds_just_the_known_findings_at_their_recorded_profiles() {
 
     for finding in &report.findings {
         let file = ScenarioFile::parse("saved", finding.scenario_text.as_ref().unwrap()).unwrap();
-        let subject = kube_subjects().into_iter().find(|s| s.name() == finding.subject).unwrap();
+        let subject = core_subjects().into_iter().find(|s| s.name() == finding.subject).unwrap();
         let shows = |scenario: &_| {
             let found = judge(&trace(&subject, scenario));
             found
@@ -83,14 +83,14 @@ proptest! {
 
     #[test]
     fn a_scenario_always_gives_the_same_trace(scenario in scenarios(Profile::Broken)) {
-        for subject in kube_subjects() {
+        for subject in core_subjects() {
             prop_assert_eq!(trace(&subject, &scenario), trace(&subject, &scenario));
         }
     }
 
     #[test]
     fn a_saved_trace_is_judged_as_the_live_one(scenario in scenarios(Profile::Broken)) {
-        let live = trace(&kube_subjects()[1], &scenario);
+        let live = trace(&core_subjects()[1], &scenario);
         let saved = serde_json::from_str(&serde_json::to_string(&live).unwrap()).unwrap();
         prop_assert_eq!(judge(&saved), judge(&live));
         prop_assert_eq!(saved, live);

@@ -12,15 +12,15 @@ mod rules;
 mod shards;
 mod wish_list;
 
-use watchcheck::model::Scenario;
-use watchcheck::{KnownFindings, Report, ScenarioFile, Search, kube_subjects};
+use watchcheck::{KnownFindings, Report, ScenarioFile, Search, core_subjects};
+use watchcheck_model::Scenario;
 
 fn scenario(text: &str) -> Scenario {
     ScenarioFile::parse("test", &format!("format = 1\n{text}")).unwrap().scenario
 }
 
 fn kube_search() -> Search {
-    let mut search = Search::new(kube_subjects());
+    let mut search = Search::new(core_subjects());
     search.known = KnownFindings::bundled();
     search
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tower_service::Service;
-use watchcheck::harness::{Session, Watchdog};
-use watchcheck::model::{Event, Strategy};
 use watchcheck::{Bounds, Report, Search, Subject, Verdict};
+use watchcheck_harness::{Session, Watchdog};
+use watchcheck_model::{Event, Strategy};
 
 use crate::causes;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use watchcheck::model::{SeededFault, Strategy, View, client_rules, judge};
 use watchcheck::{Bounds, Search, Subject, Verdict, reference_subjects, trace};
+use watchcheck_model::{SeededFault, Strategy, View, client_rules, judge};
 
 use crate::{causes, scenario};
 

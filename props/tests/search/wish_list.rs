@@ -5,15 +5,15 @@
 use proptest::prelude::*;
 use proptest::strategy::Strategy;
 use proptest::test_runner::Config;
-use watchcheck::model::*;
-use watchcheck::{kube_subjects, scenarios};
+use watchcheck::{core_subjects, scenarios};
+use watchcheck_model::*;
 
 fn listing(scenario: &Scenario) -> Trace {
-    watchcheck::trace(&kube_subjects()[0], scenario)
+    watchcheck::trace(&core_subjects()[0], scenario)
 }
 
 fn streaming(scenario: &Scenario) -> Trace {
-    watchcheck::trace(&kube_subjects()[1], scenario)
+    watchcheck::trace(&core_subjects()[1], scenario)
 }
 
 /// Keeps the writes and the honest answers between them.

@@ -18,7 +18,7 @@ impl Report {
             row(rule, rule_named(rule).map_or("", |rule| rule.guarantee), cells.collect())
         });
         let legend = "<p class=\"quiet\">✓ held · – not checked · ? no finding, in an inconclusive \
-                      run · ↳ only findings inherited from the bare watcher</p>\n";
+                      run · ↳ only findings inherited from kube</p>\n";
         let skipped =
             self.skipped.iter().map(|s| format!("{} was not checked: {}", s.rule, s.reason));
         let body = table("Rule", &subjects, rows.collect()) + legend + &list(skipped);
