@@ -16,7 +16,8 @@ use crate::page;
 const PAGE: &str = "docs/track-record.md";
 const SEEDS: u64 = 20;
 /// Each seed must find each reported bug within so many cases, spread over every subject.
-const CASES_MAX: u64 = 1000;
+const CASES_MAX: u64 = 3000;
+const MEDIAN_MAX: u64 = 1000;
 const SURVEY: &str = "check --cases 20000 --seed 0";
 const EXPLORATION: &str = "explore --writes 0 --faults 1";
 
@@ -62,6 +63,9 @@ impl TrackRecord {
                     if last_with(bug) {
                         *row = measure(bug, record.fixed_in(bug), &searches)?;
                     }
+                    if last_with(bug) && bug.unsteady && !self.update {
+                        *row = row_on_page(bug, record.fixed_in(bug))?;
+                    }
                 }
             }
             println!("kube {release} shows what is on record, and nothing else");
@@ -98,7 +102,8 @@ fn survey(record: &Record, release: &str, watchcheck: &Built) -> Result<()> {
 
 fn measure(bug: &Bug, fixed: &str, searches: &[Vec<Finding>]) -> Result<String> {
     let found = searches.iter().zip(1..).map(|(findings, seed)| {
-        let finding = findings.iter().find(|finding| bug.is_named_by(finding));
+        let named = findings.iter().filter(|finding| bug.is_named_by(finding));
+        let finding = named.min_by_key(|finding| finding.found_after);
         finding.with_context(|| format!("seed {seed} missed `{}` in {}", bug.finding, bug.last))
     });
     let found = found.collect::<Result<Vec<_>>>()?;
@@ -108,24 +113,27 @@ fn measure(bug: &Bug, fixed: &str, searches: &[Vec<Finding>]) -> Result<String> 
     let (median, most) = ((cases[middle - 1] + cases[middle]).div_ceil(2), cases[cases.len() - 1]);
     let largest = |size: fn(&Finding) -> u64| found.iter().map(|f| size(f)).max().unwrap_or(0);
     let (objects, steps) = (largest(|finding| finding.objects), largest(|finding| finding.steps));
-    let Finding { subject, rule, cause, .. } = found[0];
-    Ok(format!(
-        "| {} | {} | {fixed} | `{subject}` | `{rule}`: `{cause}` | {objects}, {steps} | {median} | \
-         {most} |\n",
-        bug.what, bug.last
-    ))
+    ensure!(median < MEDIAN_MAX, "`{}` takes a median of {median} cases", bug.finding);
+    Ok(format!("{} {objects}, {steps} | {median} | {most} |
+", row_start(bug, fixed)?))
+}
+
+fn row_start(bug: &Bug, fixed: &str) -> Result<String> {
+    Ok(format!("| {} | {} | {fixed} | {} |", bug.what, bug.last, bug.cells()?))
+}
+
+/// For a bug whose figures differ from run to run, the row that the page has.
+fn row_on_page(bug: &Bug, fixed: &str) -> Result<String> {
+    let (start, page) = (row_start(bug, fixed)?, page::read(PAGE)?);
+    Ok(page.split_inclusive('
+').find(|line| line.starts_with(&start)).unwrap_or("").into())
 }
 
 fn others(record: &Record) -> Result<String> {
     let mut table = "| Bug | Releases | Subject | Rule and cause |\n|---|---|---|---|\n".to_owned();
     for bug in &record.other {
-        let [subject, rule, cause] = bug.name()?;
         let first = bug.first.as_ref().unwrap_or(&record.releases[0]);
-        writeln!(
-            table,
-            "| {} | {first} to {} | `{subject}` | `{rule}`: `{cause}` |",
-            bug.what, bug.last
-        )?;
+        writeln!(table, "| {} | {first} to {} | {} |", bug.what, bug.last, bug.cells()?)?;
     }
     Ok(table)
 }

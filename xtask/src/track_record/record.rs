@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::Finding;
@@ -25,7 +25,7 @@ pub(super) struct Bug {
     /// The first and last releases that have it. It goes back to the oldest, unless `first` is set.
     pub(super) first: Option<String>,
     pub(super) last: String,
-    /// The subject, rule and cause by which it is recognised.
+    /// The subject, rule and cause by which it is recognised. `a|b` stands for either word.
     pub(super) finding: String,
     /// The other findings that it leads to. `*` stands for any word.
     #[serde(default)]
@@ -33,6 +33,9 @@ pub(super) struct Bug {
     /// Whether a small exploration must find it too.
     #[serde(default)]
     pub(super) explored: bool,
+    /// Whether the release's behaviour depends on a randomly seeded hash.
+    #[serde(default)]
+    pub(super) unsteady: bool,
 }
 
 impl Record {
@@ -40,7 +43,7 @@ impl Record {
         let path = root().join("subjects/kube/releases.toml");
         let record: Self = toml::from_str(&fs::read_to_string(&path)?)?;
         for bug in record.bugs() {
-            bug.name()?;
+            bug.cells()?;
             ensure!(!record.fixed_in(bug).is_empty(), "no release follows {}", bug.last);
         }
         Ok(record)
@@ -57,9 +60,13 @@ impl Record {
 }
 
 impl Bug {
-    pub(super) fn name(&self) -> Result<[&str; 3]> {
-        let words = self.finding.split(' ').collect::<Vec<_>>().try_into().ok();
-        words.with_context(|| format!("{:?} is not a subject, a rule and a cause", self.finding))
+    /// Its subject, then its rule and cause, as two cells of a table.
+    pub(super) fn cells(&self) -> Result<String> {
+        let words = self.finding.split(' ').map(|word| format!("`{}`", word.replace('|', "`, `")));
+        let [subject, rule, cause] = &words.collect::<Vec<_>>()[..] else {
+            bail!("{:?} is not a subject, a rule and a cause", self.finding);
+        };
+        Ok(format!("{subject} | {rule}: {cause}"))
     }
 
     pub(super) fn is_in(&self, release: &str) -> bool {
@@ -76,5 +83,6 @@ impl Bug {
 }
 
 fn fits(pattern: &str, Finding { subject, rule, cause, .. }: &Finding) -> bool {
-    pattern.split(' ').zip([subject, rule, cause]).all(|(word, part)| word == "*" || word == part)
+    let mut pairs = pattern.split(' ').zip([subject, rule, cause]);
+    pairs.all(|(words, part)| words == "*" || words.split('|').any(|word| word == part))
 }
