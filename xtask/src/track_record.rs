@@ -114,8 +114,7 @@ fn measure(bug: &Bug, fixed: &str, searches: &[Vec<Finding>]) -> Result<String> 
     let largest = |size: fn(&Finding) -> u64| found.iter().map(|f| size(f)).max().unwrap_or(0);
     let (objects, steps) = (largest(|finding| finding.objects), largest(|finding| finding.steps));
     ensure!(median < MEDIAN_MAX, "`{}` takes a median of {median} cases", bug.finding);
-    Ok(format!("{} {objects}, {steps} | {median} | {most} |
-", row_start(bug, fixed)?))
+    Ok(format!("{} {objects}, {steps} | {median} | {most} |\n", row_start(bug, fixed)?))
 }
 
 fn row_start(bug: &Bug, fixed: &str) -> Result<String> {
@@ -125,8 +124,7 @@ fn row_start(bug: &Bug, fixed: &str) -> Result<String> {
 /// For a bug whose figures differ from run to run, the row that the page has.
 fn row_on_page(bug: &Bug, fixed: &str) -> Result<String> {
     let (start, page) = (row_start(bug, fixed)?, page::read(PAGE)?);
-    Ok(page.split_inclusive('
-').find(|line| line.starts_with(&start)).unwrap_or("").into())
+    Ok(page.split_inclusive('\n').find(|line| line.starts_with(&start)).unwrap_or("").into())
 }
 
 fn others(record: &Record) -> Result<String> {
