@@ -48,7 +48,7 @@ impl ScenarioBuilder {
         self
     }
 
-    /// The page size that the subject is told to use. Without it, lists are not paged.
+    /// The page size that the subject is told to use.
     pub fn page_size(self, size: u32) -> Self {
         self.setting(&format!("client.page-size = {size}"))
     }

@@ -20,6 +20,7 @@ use crate::files::nearest;
 use crate::{Bounds, Error, KnownFindings, Report, Search, Verdict, replay};
 
 const DEFAULT_CASES: u64 = 3000;
+const USUAL_PAGE_SIZE: u32 = 500;
 const SAVED_FOLDER: &str = "watchcheck-regressions";
 
 /// Your code on top of kube's watcher, made by [`pipeline!`](crate::pipeline!). End with
@@ -61,9 +62,15 @@ impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
             (api, config, Probe { recorder: session.recorder, identify })
         };
         let subject = Subject::pipeline(path.last().unwrap_or(&"pipeline"), move |session| {
-            // Whether to stream is for the user to say, and without bookmarks they could not.
-            let config =
-                ClientConfig { streaming: false, bookmarks: true, ..session.config.clone() };
+            // Whether to stream is for the user to say, and without bookmarks they could not. The
+            // limit tells the watcher's lists from others.
+            let page_size = session.config.page_size.or(Some(USUAL_PAGE_SIZE));
+            let config = ClientConfig {
+                streaming: false,
+                bookmarks: true,
+                page_size,
+                ..session.config.clone()
+            };
             let (api, config, probe) = open(session, config);
             start(api, config, probe)
         });

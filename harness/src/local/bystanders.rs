@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Method, Response};
 use watchcheck_model::{
-    BodyFormat, ChangeKind, Key, Labels, Marker, Object, Page, Reply, Status, WatchEvent,
+    BodyFormat, ChangeKind, Key, Labels, Marker, Object, Page, Reply, Status, Version, WatchEvent,
 };
 
 use crate::Resource;
@@ -46,9 +46,20 @@ impl Bystanders {
         } else {
             vec![Reply::Headers]
         };
-        let (encoder, mut bytes) = (Encoder::new(resource, asked.metadata_only, None), Vec::new());
+        Answer::of(&replies, Encoder::new(resource, asked.metadata_only, None))
+    }
+}
+
+impl Answer {
+    /// A list of the resource that the scenario plays, as it is now.
+    pub(super) fn list(items: Vec<Object>, version: Version, encoder: Encoder) -> Self {
+        Self::of(&[Reply::Page(Page { version, ..whole_list(items) })], encoder)
+    }
+
+    fn of(replies: &[Reply], encoder: Encoder) -> Self {
+        let mut bytes = Vec::new();
         replies.iter().for_each(|reply| encoder.write_body(reply, &mut bytes));
-        Answer {
+        Self {
             head: wire::response_head(&replies[0]).expect("each answer begins a response"),
             bytes: bytes.into(),
             stays_open: replies[0] == Reply::Headers,

@@ -13,7 +13,7 @@ use watchcheck_model::{Ending, RequestId};
 use super::bystanders::Answer;
 use super::link::{Link, enter};
 use super::pipe::Pipe;
-use crate::wire;
+use crate::wire::{self, Encoder};
 
 /// An API server that plays a scenario.
 #[derive(Clone)]
@@ -41,6 +41,14 @@ impl<B> tower_service::Service<Request<B>> for ApiService {
         }
         let decoded = wire::decode_http(&state.resource, &request);
         let (metadata_only, gzip) = (decoded.metadata_only, decoded.gzip);
+        if let Some(run) = &state.run
+            && let Some(items) = run.list_aside(&decoded)
+        {
+            let encoder =
+                Encoder::new(&state.resource, metadata_only, Some(run.server().history()));
+            let answer = Answer::list(items, run.server().version(), encoder);
+            return ResponseFuture(Some(Source::Bystander(answer.into())));
+        }
         let id = state.act(|run, now| run.ask(now, decoded));
         if id.is_some() {
             state.pipes.push(Pipe { metadata_only, gzip, ..Pipe::default() });

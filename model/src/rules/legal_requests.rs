@@ -20,6 +20,8 @@ pub(super) static RULE: ClientRule = ClientRule {
 
 fn check(trace: &Trace, out: &mut Verdicts) {
     let mut token_expired = false;
+    // A subject that chooses its own scope may look around before it starts to watch.
+    let mut is_bound = !trace.subject.own_settings;
     for (index, what) in trace.happenings() {
         match what {
             What::Reply(id, Reply::Failure(status, _)) => {
@@ -27,7 +29,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             }
             What::Ask(id) => {
                 let mut check = Check { request: &trace.requests[*id], entry: index, out };
-                if check.is_accepted() {
+                is_bound |= check.request.watch;
+                if check.is_accepted() && is_bound {
                     check.scope(trace);
                     // Another process has only been told its scope.
                     if trace.subject.in_process && !trace.subject.own_settings {

@@ -10,12 +10,14 @@ use std::time::Duration;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
+use kube::api::ListParams;
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::watcher::{Config, Event, watcher};
 use kube::runtime::{WatchStreamExt, reflector};
 use kube::{Api, ResourceExt};
 use parking_lot::Mutex;
 use serde_json::json;
+use tokio::sync::Notify;
 use watchcheck::{Bounds, Pipeline, Probe, Profile, Promise, ScenarioBuilder, Seen, pipeline};
 
 use crate::causes;
@@ -177,6 +179,28 @@ fn a_controller_of_a_cluster_scoped_type_passes_with_kubes_finding_inherited() {
     let report = pipeline.search().unwrap().check(1000, 1);
     assert!(!report.has_failures(), "{report}");
     assert!(report.findings.iter().any(|f| f.inherited.as_deref() == Some("controller")));
+}
+
+#[test]
+fn other_lists_of_the_same_resource_raise_no_alarm() {
+    let pipeline = pipeline!(ConfigMap, |api, config, probe| async move {
+        let _ = api.list(&ListParams::default().limit(1)).await;
+        let (counter, ready) = (api.clone(), Arc::new(Notify::new()));
+        let started = ready.clone();
+        tokio::spawn(async move {
+            started.notified().await;
+            loop {
+                tokio::time::sleep(Duration::from_secs(47)).await;
+                let _ = counter.list(&ListParams::default()).await;
+            }
+        });
+        let (store, writer) = reflector::store();
+        probe.cache(move || store.state());
+        let events = watcher(api, config).default_backoff().reflect(writer);
+        let notify = |event| matches!(event, Ok(Event::InitDone)).then(|| ready.notify_one());
+        events.map(notify).for_each(|_| async {}).await;
+    });
+    assert_eq!(failures(&pipeline), [""; 0]);
 }
 
 #[test]
