@@ -73,6 +73,7 @@ pub struct Run {
     config: ClientConfig,
     scope: Scope,
     timing: Timing,
+    earliest_end: Millis,
     steps: Vec<Step>,
     task: Task,
     server: Server,
@@ -102,6 +103,7 @@ impl Run {
             config: scenario.client.clone(),
             scope: scenario.client.scope(),
             timing,
+            earliest_end: 0,
             steps: scenario.steps.clone(),
             task: Task::default(),
             server: Server::new(&scenario.server),
@@ -219,6 +221,11 @@ impl Run {
     /// Whether the run is over, so that nothing more is recorded.
     pub fn is_done(&self) -> bool {
         self.done
+    }
+
+    /// Keeps the settle phase going up to this time, even if all is right sooner.
+    pub fn last_until(&mut self, time: Millis) {
+        self.earliest_end = time;
     }
 
     /// What is known of the subject. One that is in this process says what it shows as it starts.

@@ -125,7 +125,9 @@ impl Watchdog {
         let bare = subject.bare.as_ref()?;
         let mut fitted = subject.resource.fit(scenario).into_owned();
         fitted.client = trace.config.clone();
-        Some(self.play_fitted(bare, scenario, &fitted, |_| {}).finish())
+        // The subject may have been kept waiting, and met more of the watcher's ways in that time.
+        let end = trace.entries.last().map_or(0, |entry| entry.at);
+        Some(self.play_fitted(bare, scenario, &fitted, |run| run.last_until(end)).finish())
     }
 
     fn play_fitted(

@@ -135,7 +135,7 @@ impl Run {
             }
         }
         match self.serve_until(started + self.timing.settle) {
-            Some(Move::Wait(_)) if self.has_converged() => {}
+            Some(Move::Wait(until)) if until > self.earliest_end && self.has_converged() => {}
             Some(next) => return Some(next),
             None => {}
         }

@@ -14,6 +14,9 @@ use crate::workspace::{cache, cargo, root, target};
 const FILTER_SETTINGS: u64 = 3;
 const DEFAULT_RETRY: u64 = 4;
 
+/// Pinned, because a later one may mend the gzip bug that old releases are on record for.
+const TOWER_HTTP_0_6: &str = "=0.6.11";
+
 pub(crate) struct Package {
     name: String,
     folder: PathBuf,
@@ -96,7 +99,11 @@ fn kube_dependency(source: &str) -> String {
 fn manifest(name: &str, source: &str, needs: &Needs) -> String {
     let [model, harness, cli] = ["model", "harness", "cli"].map(|part| quoted(&root().join(part)));
     let (kube, openapi) = (kube_dependency(source), &needs.openapi);
-    let tower_http = &needs.tower_http;
+    let is_published = source.starts_with("version");
+    let tower_http = match needs.tower_http.starts_with("0.6.") && is_published {
+        true => TOWER_HTTP_0_6,
+        false => &needs.tower_http,
+    };
     let backoff = if needs.backoff_crate { "backoff = \"0.4\"\n" } else { "" };
     format!(
         r#"[package]
