@@ -41,10 +41,11 @@ impl Build {
         }
     }
 
-    /// Another release or a checkout, as `cargo xtask kube` names it in `WATCHCHECK_KUBE`.
+    /// Another release or a checkout, as `cargo xtask kube` names it in the environment.
     pub fn other(watchers: Vec<Subject>, derived: Vec<Subject>) -> Self {
         let kube = env::var("WATCHCHECK_KUBE").unwrap_or_default();
         let program = format!("cargo xtask kube {}", quoted(&kube));
+        let kube = env::var("WATCHCHECK_KUBE_VERSION").unwrap_or(kube);
         Self { kube, watchers, derived, known: KnownFindings::bundled().borrowed(), program }
     }
 

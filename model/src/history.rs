@@ -38,6 +38,11 @@ impl History {
         &self.changes
     }
 
+    /// How many different keys have been written.
+    pub(crate) fn key_count(&self) -> usize {
+        self.latest.len()
+    }
+
     /// The writes with a version above `version`.
     pub fn after(&self, version: Version) -> &[Change] {
         &self.changes[self.changes.partition_point(|change| change.object.version <= version)..]

@@ -29,6 +29,10 @@ const REPORTS_FREE: usize = 1000;
 /// And this much for each reply or object that it is sent, and one more each second.
 const REPORTS_PER_ITEM: usize = 8;
 
+/// A pipeline may do this much outside the trace for each object and second, on average. That is a
+/// reconcile of several requests ten times a second.
+const ASIDES_PER_SECOND: u64 = 50;
+
 /// What the caller of [`Run::next`] must do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -91,6 +95,9 @@ pub struct Run {
     listeners: Vec<Listener>,
     reports: usize,
     reports_allowed: usize,
+    asides: u64,
+    /// How many pages and events have been sent.
+    news: usize,
     done: bool,
     checkpoint: Keeping,
 }
@@ -120,6 +127,8 @@ impl Run {
             listeners: Vec::new(),
             reports: 0,
             reports_allowed: REPORTS_FREE,
+            asides: 0,
+            news: 0,
             done: false,
             checkpoint: Keeping::Off,
         };
@@ -157,11 +166,23 @@ impl Run {
 
     /// The subject showed something to its consumer.
     pub fn observe(&mut self, now: Millis, observation: Observation) {
-        if self.admit(now) {
+        if self.is_old_news(&observation) {
+            self.count_aside(now);
+        } else if self.admit(now) {
             self.ready |= observation == Observation::Ready;
             self.done |= matches!(observation, Observation::Stopped(_));
             self.note_learning(&observation);
             self.record(What::Observed(observation));
+        }
+    }
+
+    /// The subject did something that is not recorded. Doing so without end is a flood.
+    pub fn count_aside(&mut self, now: Millis) {
+        self.asides += 1;
+        let objects = self.server.history().key_count() as u64;
+        let paced = ASIDES_PER_SECOND * (1 + objects) * (1 + now / 1000);
+        if self.asides > paced + self.reports_allowed as u64 {
+            self.observe(now, Observation::Stopped(Stop::Flooded));
         }
     }
 
@@ -275,6 +296,9 @@ impl Run {
             Reply::Page(page) => self.last_token.clone_from(&page.next),
             Reply::End(_) => self.forget(id),
             _ => {}
+        }
+        if matches!(reply, Reply::Page(_) | Reply::Event(_)) {
+            self.news += 1;
         }
         self.record(What::Reply(id, reply));
     }

@@ -1,6 +1,7 @@
 //! A user's own code as a subject, checked from an ordinary `#[test]`.
 
 mod adapter;
+mod advice;
 mod probe;
 mod saved;
 
@@ -185,12 +186,15 @@ impl<K: DeserializeOwned> Pipeline<K> {
     /// Runs one scenario. The trace's `Display` suits a snapshot test.
     ///
     /// # Panics
-    /// With the report, on a new finding, so that accepting a snapshot cannot approve one.
+    /// With the report, on a new finding, so that accepting a snapshot cannot approve one. Also if
+    /// the pipeline selects none of the scenario's objects, since it was then not tested.
     #[track_caller]
     pub fn run(self, scenario: &Scenario) -> Trace {
         let search = or_panic(self.search());
         let (report, mut traces) = replay(&search.subjects, scenario, &search.known);
+        or_panic(advice::check_runtime(&report));
         assert!(!report.has_failures(), "\n{report}");
+        or_panic(advice::check_selection(&traces[0]));
         report.notes.iter().for_each(|note| eprintln!("warning: {note}"));
         traces.remove(0)
     }
@@ -219,24 +223,22 @@ impl<K: DeserializeOwned> Pipeline<K> {
 
     #[track_caller]
     fn assert(&self, run: impl FnOnce(&Search) -> Report) {
-        let (search, folder) = (or_panic(self.search()), self.package.join(&self.saved));
-        let earlier = or_panic(saved::first_failure(&folder, &search.subjects[0], &search.known));
-        let mut report = earlier.unwrap_or_else(|| {
-            let mut report = run(&search);
-            saved::save_failures(&folder, &mut report);
-            report
-        });
+        let (mut search, folder) = (or_panic(self.search()), self.package.join(&self.saved));
         // The test harness names each thread after its test.
         let thread = std::thread::current();
         let test = thread.name().filter(|name| *name != "main").unwrap_or(self.subject.name());
+        search.monitor = advice::progress(test);
+        let earlier = or_panic(saved::first_failure(&folder, &search.subjects[0], &search.known));
+        let mut report = earlier.unwrap_or_else(|| {
+            let mut report = run(&search);
+            or_panic(advice::check_runtime(&report));
+            saved::save_failures(&folder, &mut report);
+            report
+        });
         for finding in report.findings.iter_mut().filter(|finding| finding.scenario.is_some()) {
             finding.reproduce = Some(format!("cargo test {test}"));
         }
-        if report.verdict() == Verdict::Inconclusive {
-            let hint =
-                "try more `.cases(..)`, or a `.sample(..)` that the pipeline's selectors match";
-            report.notes.push(hint.into());
-        }
+        advice::add_to(&mut report, std::any::type_name::<K>());
         assert!(report.verdict() == Verdict::Pass, "\n{report}");
         print!("{report}");
     }

@@ -193,7 +193,10 @@ impl Report {
 
     fn gravest_first(&self) -> Vec<&Finding> {
         let mut findings: Vec<_> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| finding.standing());
+        // The bare watcher comes before what is built on it, and has the plainest traces.
+        let subjects = self.plan.as_ref().map_or(&[][..], |plan| &plan.subjects);
+        let place = |finding: &Finding| subjects.iter().position(|name| *name == finding.subject);
+        findings.sort_by_key(|finding| (finding.standing(), place(finding)));
         findings
     }
 

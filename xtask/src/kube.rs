@@ -46,12 +46,16 @@ impl Kube {
 pub(crate) struct Built {
     program: PathBuf,
     kube: String,
+    version: String,
 }
 
 impl Built {
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.env("WATCHCHECK_KUBE", &self.kube);
+        if self.kube != self.version {
+            command.env("WATCHCHECK_KUBE_VERSION", format!("{} (a checkout)", self.version));
+        }
         command
     }
 

@@ -1,12 +1,14 @@
-//! The rest of the API, for a pipeline that watches more than the scenario plays. It is honest,
-//! never changes, and stays out of the trace.
+//! The rest of the API, for a pipeline that does more than watch what the scenario plays. It stays
+//! out of the trace. Reads are honest, and writes succeed but change nothing.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{Method, Response};
+use serde_json::json;
 use watchcheck_model::{
-    BodyFormat, ChangeKind, Key, Labels, Marker, Object, Page, Reply, Status, Version, WatchEvent,
+    BodyFormat, ChangeKind, Key, Labels, Marker, Object, Page, Reply, Request, Run, Status,
+    Version, WatchEvent,
 };
 
 use crate::Resource;
@@ -25,37 +27,69 @@ pub(super) struct Answer {
     pub(super) stays_open: bool,
 }
 
+/// What a path names. A subresource stands for its object.
+struct Place<'a> {
+    collection: String,
+    namespace: &'a str,
+    name: Option<&'a str>,
+}
+
 impl Bystanders {
-    pub(super) fn answer<B>(&self, request: &http::Request<B>) -> Answer {
+    /// `None` for a request of the watcher under test.
+    pub(super) fn answer<B>(
+        &self,
+        played: &Resource,
+        run: &Run,
+        request: &http::Request<B>,
+    ) -> Option<Answer> {
+        let Some(place) = Place::of(request.uri().path()) else { return Some(Answer::not_found()) };
+        let is_played = played.collection(&place.collection).is_some();
+        let is_get = request.method() == Method::GET;
+        if place.name.is_none() && is_get && !is_played {
+            return Some(self.other_collection(request));
+        }
+        let (server, asked) = (run.server(), wire::decode_http(played, request));
+        let encoder = Encoder::new(played, asked.metadata_only, Some(server.history()));
+        let key = Key::new(place.namespace, place.name.unwrap_or("created"));
+        Some(match (place.name, is_played) {
+            (None, _) if is_get => {
+                let page = whole_list(run.list_aside(&asked)?, server.version());
+                Answer::of(&[Reply::Page(page)], encoder)
+            }
+            (None, true) => Answer::object(&object(&key), encoder),
+            (Some(_), true) => {
+                server.get(&key).map_or_else(Answer::not_found, |o| Answer::object(o, encoder))
+            }
+            (_, false) if is_get => Answer::not_found(),
+            (_, false) => {
+                let bare = json!({"metadata": {"name": key.name(), "namespace": key.namespace()}});
+                Answer::success(bare.to_string().into())
+            }
+        })
+    }
+
+    fn other_collection<B>(&self, request: &http::Request<B>) -> Answer {
         let path = request.uri().path();
         let filled = self.resources.iter().find(|resource| resource.collection(path).is_some());
         let resource = filled.unwrap_or(Resource::config_maps());
         let asked = wire::decode_http(resource, request);
         let keys = self.keys.iter().filter(|key| filled.is_some() && asked.scope.covers(key));
-        let items = keys.map(object);
-        let replies = if request.method() != Method::GET || !is_collection(path) {
-            vec![Reply::Failure(Status::typical(404), BodyFormat::Json)]
-        } else if !asked.watch {
-            vec![Reply::Page(whole_list(items.collect()))]
-        } else if asked.is_streaming_list() {
-            let added =
-                |object| WatchEvent::Change { kind: ChangeKind::Added, object, initial: true };
-            let marker = WatchEvent::Bookmark { version: BYSTANDER_VERSION, marker: Marker::End };
-            let events = items.map(added).chain([marker]).map(Reply::Event);
-            [Reply::Headers].into_iter().chain(events).collect()
-        } else {
-            vec![Reply::Headers]
-        };
-        Answer::of(&replies, Encoder::new(resource, asked.metadata_only, None))
+        let encoder = Encoder::new(resource, asked.metadata_only, None);
+        Answer::of(&replies(&asked, keys.map(object)), encoder)
     }
 }
 
-impl Answer {
-    /// A list of the resource that the scenario plays, as it is now.
-    pub(super) fn list(items: Vec<Object>, version: Version, encoder: Encoder) -> Self {
-        Self::of(&[Reply::Page(Page { version, ..whole_list(items) })], encoder)
+fn replies(asked: &Request, items: impl Iterator<Item = Object>) -> Vec<Reply> {
+    if !asked.watch {
+        return vec![Reply::Page(whole_list(items.collect(), BYSTANDER_VERSION))];
     }
+    let added = |object| WatchEvent::Change { kind: ChangeKind::Added, object, initial: true };
+    let marker = WatchEvent::Bookmark { version: BYSTANDER_VERSION, marker: Marker::End };
+    let events = items.map(added).chain([marker]).filter(|_| asked.is_streaming_list());
+    [Reply::Headers].into_iter().chain(events.map(Reply::Event)).collect()
+}
 
+impl Answer {
     fn of(replies: &[Reply], encoder: Encoder) -> Self {
         let mut bytes = Vec::new();
         replies.iter().for_each(|reply| encoder.write_body(reply, &mut bytes));
@@ -65,12 +99,36 @@ impl Answer {
             stays_open: replies[0] == Reply::Headers,
         }
     }
+
+    fn not_found() -> Self {
+        let encoder = Encoder::new(Resource::config_maps(), false, None);
+        Self::of(&[Reply::Failure(Status::typical(404), BodyFormat::Json)], encoder)
+    }
+
+    fn object(object: &Object, encoder: Encoder) -> Self {
+        let mut bytes = Vec::new();
+        encoder.write_object(object, None, true, &mut bytes);
+        Self::success(bytes)
+    }
+
+    fn success(bytes: Vec<u8>) -> Self {
+        let head = wire::response_head(&Reply::Headers).expect("headers begin a response");
+        Self { head, bytes: bytes.into(), stays_open: false }
+    }
 }
 
-fn is_collection(path: &str) -> bool {
-    let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let (["api", _, rest @ ..] | ["apis", _, _, rest @ ..]) = &parts[..] else { return false };
-    matches!(rest, [_] | ["namespaces", _, _])
+impl<'a> Place<'a> {
+    fn of(path: &'a str) -> Option<Self> {
+        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+        let (["api", _, rest @ ..] | ["apis", _, _, rest @ ..]) = &parts[..] else { return None };
+        let (namespace, below) = match rest {
+            ["namespaces", namespace, _, below @ ..] => (*namespace, below),
+            [_, below @ ..] => ("", below),
+            [] => return None,
+        };
+        let collection = format!("/{}", parts[..parts.len() - below.len()].join("/"));
+        Some(Self { collection, namespace, name: below.first().copied() })
+    }
 }
 
 fn object(key: &Key) -> Object {
@@ -78,7 +136,6 @@ fn object(key: &Key) -> Object {
     Object { key: key.clone(), created, version, labels: Labels::default(), undecodable: false }
 }
 
-fn whole_list(items: Vec<Object>) -> Page {
-    let version = BYSTANDER_VERSION;
+fn whole_list(items: Vec<Object>, version: Version) -> Page {
     Page { version, items, next: None, remaining: None, empty_continue: false, null_items: false }
 }

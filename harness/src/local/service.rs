@@ -8,12 +8,12 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body::Frame;
-use watchcheck_model::{Ending, RequestId};
+use watchcheck_model::{Ending, RequestId, Run};
 
 use super::bystanders::Answer;
 use super::link::{Link, enter};
 use super::pipe::Pipe;
-use crate::wire::{self, Encoder};
+use crate::wire;
 
 /// An API server that plays a scenario.
 #[derive(Clone)]
@@ -34,21 +34,14 @@ impl<B> tower_service::Service<Request<B>> for ApiService {
 
     fn call(&mut self, request: Request<B>) -> ResponseFuture {
         let mut state = enter(&self.link);
-        if state.is_pipeline && state.resource.collection(request.uri().path()).is_none() {
-            return ResponseFuture(Some(Source::Bystander(
-                state.bystanders.answer(&request).into(),
-            )));
+        if let Some(run) = state.run.as_ref().filter(|_| state.is_pipeline)
+            && let Some(answer) = state.bystanders.answer(&state.resource, run, &request)
+        {
+            let admitted = state.act(Run::count_aside);
+            return ResponseFuture(admitted.map(|()| Source::Bystander(answer.into())));
         }
         let decoded = wire::decode_http(&state.resource, &request);
         let (metadata_only, gzip) = (decoded.metadata_only, decoded.gzip);
-        if let Some(run) = &state.run
-            && let Some(items) = run.list_aside(&decoded)
-        {
-            let encoder =
-                Encoder::new(&state.resource, metadata_only, Some(run.server().history()));
-            let answer = Answer::list(items, run.server().version(), encoder);
-            return ResponseFuture(Some(Source::Bystander(answer.into())));
-        }
         let id = state.act(|run, now| run.ask(now, decoded));
         if id.is_some() {
             state.pipes.push(Pipe { metadata_only, gzip, ..Pipe::default() });

@@ -196,7 +196,7 @@ impl<'a> Encoder<'a> {
         out.push(b'}');
     }
 
-    fn write_object(
+    pub(crate) fn write_object(
         self,
         object: &Object,
         content: Option<&Content>,

@@ -208,15 +208,21 @@ pub(super) fn first_absent<'a>(
     wanted.into_iter().find(|object| !held.contains(&object.state()))
 }
 
-/// Writes a sequence with the middle of a long one left out.
-fn abridge(f: &mut fmt::Formatter<'_>, items: &[impl Display]) -> fmt::Result {
+/// Writes a sequence with the middle of a long one left out, but for the item at `kept` and the one
+/// before it.
+fn abridge(f: &mut fmt::Formatter<'_>, items: &[impl Display], kept: Option<usize>) -> fmt::Result {
     const ENDS: usize = 4;
+    let mut left_out = 0;
     for (index, item) in items.iter().enumerate() {
-        if index < ENDS || index + ENDS >= items.len() {
-            write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
-        } else if index == ENDS {
-            write!(f, ", ({} more)", items.len() - 2 * ENDS)?;
+        let is_kept = kept.is_some_and(|kept| index == kept || index + 1 == kept);
+        if index >= ENDS && index + ENDS < items.len() && !is_kept {
+            left_out += 1;
+            continue;
         }
+        if left_out > 0 {
+            write!(f, ", ({} more)", std::mem::take(&mut left_out))?;
+        }
+        write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
     }
     Ok(())
 }
@@ -254,7 +260,7 @@ impl Display for List {
         match &self.answer {
             ListAnswer::Page(page) => {
                 write!(f, "200, a list at version {:?}: [", page.version)?;
-                abridge(f, &page.items)?;
+                abridge(f, &page.items, None)?;
                 f.write_str(if page.next.is_some() { "] and a continue token" } else { "]" })
             }
             ListAnswer::Refused(refusal) => refusal.fmt(f),
@@ -272,7 +278,8 @@ impl Display for Watch {
         }
         f.write_str(if self.answered.is_some() { "200, " } else { "no status line, " })?;
         let timed = |frame: &Frame| format!("{frame} at {:.1} s", seconds(frame.at));
-        abridge(f, &self.frames.iter().map(timed).collect::<Vec<_>>())?;
+        let marker = self.frames.iter().position(|frame| frame.kind == FrameKind::Marker);
+        abridge(f, &self.frames.iter().map(timed).collect::<Vec<_>>(), marker)?;
         if self.frames.is_empty() {
             f.write_str("no event")?;
         }
@@ -285,5 +292,15 @@ impl Display for Watch {
             Ending::Left => f.write_str("; still open"),
         }?;
         write!(f, " at {:.1} s", seconds(*at))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_sequence_keeps_its_ends_and_the_item_that_matters() {
+        let numbers: Vec<_> = (0..20).collect();
+        let text = std::fmt::from_fn(|f| super::abridge(f, &numbers, Some(10))).to_string();
+        assert_eq!(text, "0, 1, 2, 3, (5 more), 9, 10, (5 more), 16, 17, 18, 19");
     }
 }

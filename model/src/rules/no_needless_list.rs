@@ -23,6 +23,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     let mut trouble = None;
     // Whether the last streaming list that it asked for came to nothing.
     let mut streaming_failed = false;
+    // A subject that chooses its own settings may look around before it starts to watch.
+    let mut is_bound = !trace.subject.own_settings;
     for (index, what) in trace.happenings() {
         served.see(trace, what);
         match what {
@@ -36,11 +38,13 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             }
             What::Ask(id) => {
                 let request = &trace.requests[*id];
+                excused |= !is_bound;
+                is_bound |= request.watch;
                 if !request.is_first_page() && !request.is_streaming_list() {
                     continue;
                 }
                 let streaming = trace.subject.strategy == Strategy::StreamingList;
-                if streaming && !request.watch && !streaming_failed {
+                if streaming && is_bound && !request.watch && !streaming_failed {
                     out.report("list-in-streaming-mode", index, || {
                         ("a streaming list".into(), "a plain list".into())
                     });

@@ -10,7 +10,8 @@ use crate::{ConsumerInfo, Key, Observation, Promise, Version, What};
 pub(super) struct Listener {
     paused: bool,
     woken: bool,
-    heard: BTreeMap<Key, Option<Version>>,
+    /// The last word about each object, and how much news the server had sent by then.
+    heard: BTreeMap<Key, (Option<Version>, usize)>,
 }
 
 impl Run {
@@ -32,10 +33,19 @@ impl Run {
         object.map(|object| object.version)
     }
 
+    /// Whether a consumer hears the same again with nothing sent in between, as a requeue makes it.
+    pub(super) fn is_old_news(&self, observation: &Observation) -> bool {
+        let Observation::Learned { consumer, key, version } = observation else { return false };
+        let heard = self.listeners.get(*consumer).and_then(|listener| listener.heard.get(key));
+        heard == Some(&(*version, self.news))
+            // A filter is judged on its repeats.
+            && self.subject.consumers[*consumer].promise != Promise::Generations
+    }
+
     pub(super) fn note_learning(&mut self, observation: &Observation) {
         match observation {
             Observation::Learned { consumer, key, version } => {
-                self.listeners[*consumer].heard.insert(key.clone(), *version);
+                self.listeners[*consumer].heard.insert(key.clone(), (*version, self.news));
             }
             Observation::Woke(consumer) => self.listeners[*consumer].woken = true,
             _ => {}
@@ -70,12 +80,12 @@ impl Run {
         self.subject.consumers.iter().zip(&self.listeners).all(|(consumer, listener)| {
             let mut truth = self.server.history().snapshot(&self.scope, self.server.version());
             let knows_objects = truth.all(|object| {
-                let heard = listener.heard.get(&object.key).copied().flatten();
+                let heard = listener.heard.get(&object.key).and_then(|(version, _)| *version);
                 heard.is_some_and(|version| same_version(version, object.version))
             });
             let knows_deletes = || {
                 let mut heard = listener.heard.iter();
-                heard.all(|(key, version)| version.is_none() || self.look_up(key).is_some())
+                heard.all(|(key, (version, _))| version.is_none() || self.look_up(key).is_some())
             };
             match consumer.promise {
                 Promise::Readiness => listener.woken,

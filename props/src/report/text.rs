@@ -96,11 +96,15 @@ impl Report {
     pub(super) fn remarks(&self) -> Vec<String> {
         let skipped =
             self.skipped.iter().map(|skip| format!("skipped[{}]: {}", skip.rule, skip.reason));
-        let met_by_others = self.missed_situations().into_iter().filter(|(_, by_all)| !by_all);
-        let notes = self.notes.iter().cloned().chain(met_by_others.map(|(line, _)| line));
+        let missed = self.missed_situations();
+        let met_by_others = missed.iter().filter(|(_, by_all)| !by_all).map(|(line, _)| line);
+        // A subject that fails has a good reason to miss situations, and they would drown the finding.
+        let is_noise = |line: &String| self.has_failures() && missed.iter().any(|(l, _)| l == line);
+        let notes = self.notes.iter().chain(met_by_others).filter(|note| !is_noise(note));
         let notes = notes.map(|note| format!("note: {note}"));
         let stale = self.stale.iter().map(|entry| format!("error: {}", stale_line(entry)));
-        let doubts = self.doubts().into_iter().map(|doubt| format!("inconclusive: {doubt}"));
+        let doubts = self.doubts().into_iter().filter(|doubt| !is_noise(doubt));
+        let doubts = doubts.map(|doubt| format!("inconclusive: {doubt}"));
         skipped.chain(notes).chain(stale).chain(doubts).collect()
     }
 

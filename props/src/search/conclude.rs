@@ -9,6 +9,9 @@ use crate::replay::play;
 use crate::tally::Candidate;
 use crate::{Finding, Report, shrink};
 
+/// A subject that depends on hash order shows a finding only now and then.
+const REPLAYS_MAX: u32 = 20;
+
 impl Search {
     /// `required` says whether a subject must have met a situation for a pass to count.
     pub(crate) fn conclude(
@@ -89,11 +92,13 @@ impl Search {
     fn replay_known(&self, report: &mut Report, subject: &Subject) {
         for known in self.known.iter().filter(|known| known.subject == subject.name()) {
             let Some(scenario) = &known.scenario else { continue };
-            let found = judge_briefly(&play(&self.watchdog, subject, scenario));
-            if !found
-                .iter()
-                .any(|found| found.rule.name == known.rule && found.cause == known.cause)
-            {
+            let shows = |_| {
+                let found = judge_briefly(&play(&self.watchdog, subject, scenario));
+                found
+                    .iter()
+                    .any(|found| found.rule.name == known.rule && found.cause == known.cause)
+            };
+            if !(0..REPLAYS_MAX).any(shows) {
                 let entry = format!("{}: {} ({})", known.rule, known.cause, known.subject);
                 match self.known.borrowed {
                     true => report.notes.push(format!("this build does not show {entry}")),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
-use kube::api::ListParams;
+use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::watcher::{Config, Event, watcher};
 use kube::runtime::{WatchStreamExt, reflector};
@@ -200,7 +200,40 @@ fn other_lists_of_the_same_resource_raise_no_alarm() {
         let notify = |event| matches!(event, Ok(Event::InitDone)).then(|| ready.notify_one());
         events.map(notify).for_each(|_| async {}).await;
     });
-    assert_eq!(failures(&pipeline), [""; 0]);
+    assert_eq!(failures(&pipeline.strict()), [""; 0]);
+}
+
+/// Each reconcile reads and writes, panics if that fails, and is requeued.
+fn busy_controller(requeue: Duration) -> Pipeline<PriorityClass> {
+    pipeline!(PriorityClass, move |api, config, probe| async move {
+        let reconciler = probe.consumer("reconcile", Promise::Reconciles);
+        let reconcile = move |class: Arc<PriorityClass>, api: Arc<Api<PriorityClass>>| {
+            reconciler.learns(probe.seen(&class));
+            async move {
+                let (name, options) = (class.name_any(), PatchParams::default());
+                let patched = api.patch(&name, &options, &Patch::Merge(json!({}))).await.unwrap();
+                assert_eq!(patched.uid(), class.uid());
+                let maps = Api::<ConfigMap>::namespaced(Api::clone(&api).into_client(), "a");
+                assert_eq!(maps.get_opt("child").await.unwrap(), None);
+                maps.create(&PostParams::default(), &ConfigMap::default()).await.unwrap();
+                Ok::<_, Infallible>(Action::requeue(requeue))
+            }
+        };
+        let controller = Controller::new(api.clone(), config);
+        let outcomes = controller.run(reconcile, |_, never, _| match *never {}, Arc::new(api));
+        outcomes.for_each(|_| async {}).await;
+    })
+}
+
+#[test]
+fn a_reconciler_can_write_and_requeue_but_not_without_pause() {
+    let objects =
+        ["a/x", "a/y", "a/z"].into_iter().fold(ScenarioBuilder::new(), ScenarioBuilder::object);
+    let minutes = objects.wait(600).build();
+    let trace = busy_controller(Duration::from_secs(1)).run(&minutes).to_string();
+    assert!(trace.contains("reconcile: z@4") && trace.lines().count() < 60, "{trace}");
+    let hot = panic_of(|| drop(busy_controller(Duration::ZERO).run(&minutes)));
+    assert!(hot.contains("error[no-panic]: floods"), "{hot}");
 }
 
 #[test]
@@ -213,6 +246,20 @@ fn mistakes_in_the_test_itself_are_named() {
     assert!(typo.contains("`compact`"), "{typo}");
 
     let gap = ScenarioBuilder::new().object("a/x").sync().error(410).build();
+    let picky =
+        pipeline!(ConfigMap, |api, config, probe| reflect(api, config.labels("team"), probe));
+    assert!(panic_of(|| drop(picky.run(&gap))).contains("selects none of the scenario's objects"));
+    let idle = pipeline!(ConfigMap, |api, _, _| async move {
+        std::future::pending::<()>().await;
+        drop(api);
+    });
+    let hollow = panic_of(|| idle.cases(10).check());
+    assert!(
+        hollow.contains("never asked for `k8s") && hollow.contains("only requests"),
+        "{hollow}"
+    );
+    let signals = pipeline!(ConfigMap, |_, _, _| async { drop(tokio::signal::ctrl_c().await) });
+    assert!(panic_of(|| signals.cases(1).check()).contains("leave out `shutdown_on_signal`"));
     assert!(panic_of(|| drop(names(true).run(&gap))).contains("cache-emptied"));
 }
 

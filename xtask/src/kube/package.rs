@@ -20,10 +20,12 @@ const TOWER_HTTP_0_6: &str = "=0.6.11";
 pub(crate) struct Package {
     name: String,
     folder: PathBuf,
+    version: String,
 }
 
 /// What differs from release to release.
 struct Needs {
+    version: String,
     major: u64,
     openapi: String,
     tower_http: String,
@@ -43,7 +45,7 @@ impl Package {
         if write_if_changed(&folder.join("seed.lock"), &lock)? {
             fs::write(folder.join("Cargo.lock"), lock)?;
         }
-        Ok(Self { name, folder })
+        Ok(Self { name, folder, version: needs.version })
     }
 
     /// A cargo command on this package.
@@ -57,7 +59,7 @@ impl Package {
     /// The program, once it has been built. `kube` is how the user named the release.
     pub(crate) fn built(&self, kube: &str) -> Result<Built> {
         let program = target()?.join("debug").join(self.name.clone() + env::consts::EXE_SUFFIX);
-        Ok(Built { program, kube: kube.into() })
+        Ok(Built { program, kube: kube.into(), version: self.version.clone() })
     }
 }
 
@@ -84,6 +86,7 @@ fn needs(folder: &Path, source: &str) -> Result<Needs> {
     };
     let required = |name| version_of(name).with_context(|| format!("it does not use {name}"));
     Ok(Needs {
+        version: required("kube")?.into(),
         major: required("kube")?.split('.').next().unwrap_or_default().parse()?,
         openapi: required("k8s-openapi")?.into(),
         tower_http: required("tower-http")?.into(),

@@ -1,0 +1,65 @@
+//! Tells a test's author what keeps the test from meaning much.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use watchcheck_model::Trace;
+
+use crate::{Error, Progress, Report, Skipped, Verdict};
+
+const PROGRESS_SECONDS: u64 = 20;
+
+/// Says now and then that a long search is alive. It gets past the test harness's capture.
+pub(super) fn progress(test: &str) -> Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync> {
+    let (test, told) = (test.to_owned(), AtomicU64::new(0));
+    Arc::new(move |Progress { share, elapsed, .. }| {
+        let period = elapsed.as_secs() / PROGRESS_SECONDS;
+        if told.swap(period, Relaxed) < period {
+            let slow = period == 1 && cfg!(debug_assertions);
+            let hint = if slow { "; `opt-level = 1` for dependencies speeds it up" } else { "" };
+            let _ = writeln!(io::stderr(), "{test}: about {:.0}% done{hint}", share * 100.0);
+        }
+        ControlFlow::Continue(())
+    })
+}
+
+/// tokio's panic for a missing I/O driver is a limit of the test, and no bug of the pipeline.
+pub(super) fn check_runtime(report: &Report) -> Result<(), Error> {
+    let words = ["`enable_io`", "signal driver"];
+    match report.findings.iter().any(|f| words.iter().any(|word| f.actual.contains(word))) {
+        true => Err(Error(
+            "the pipeline opens a socket or listens for signals, which virtual time does not allow; \
+             leave out `shutdown_on_signal` and any server"
+                .into(),
+        )),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn check_selection(trace: &Trace) -> Result<(), Error> {
+    let written = || trace.history.changes().iter().map(|change| &change.object);
+    if written().next().is_none() || written().any(|object| trace.scope.contains(object)) {
+        return Ok(());
+    }
+    Err(Error(format!(
+        "the pipeline selects none of the scenario's objects; give them its namespace and labels\n\n{trace}"
+    )))
+}
+
+/// `kind` is the name of the resource's type.
+pub(super) fn add_to(report: &mut Report, kind: &str) {
+    let is_checked = |rule| report.checked.values().flatten().any(|name| name == rule);
+    if !is_checked("converges") && !is_checked("consumers-learn") && report.skipped.is_empty() {
+        let reason = "only requests were judged: give the probe a `cache` or a `consumer`".into();
+        report.skipped.push(Skipped { rule: "converges".into(), reason });
+    }
+    if report.verdict() == Verdict::Inconclusive {
+        let mut counts = report.situations.values().flat_map(|counts| counts.values()).peekable();
+        report.notes.push(match counts.peek().is_some() && counts.all(|count| *count == 0) {
+            true => format!("the pipeline never asked for `{kind}`, the type that the test names"),
+            false => "try more `.cases(..)`, or a `.sample(..)` that the pipeline selects".into(),
+        });
+    }
+}
