@@ -191,12 +191,18 @@ impl Report {
         self.command == "server"
     }
 
-    fn gravest_first(&self) -> Vec<&Finding> {
-        let mut findings: Vec<_> = self.findings.iter().collect();
-        // The bare watcher comes before what is built on it, and has the plainest traces.
+    /// The gravest first. Among those, the bare watcher's, which have the plainest traces.
+    pub(crate) fn sort_findings(&mut self) {
         let subjects = self.plan.as_ref().map_or(&[][..], |plan| &plan.subjects);
         let place = |finding: &Finding| subjects.iter().position(|name| *name == finding.subject);
-        findings.sort_by_key(|finding| (finding.standing(), place(finding)));
+        self.findings.sort_by(|a, b| {
+            (a.standing(), place(a), a.identity()).cmp(&(b.standing(), place(b), b.identity()))
+        });
+    }
+
+    fn gravest_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.standing());
         findings
     }
 

@@ -16,7 +16,6 @@ impl Report {
         let mut reports = shards.into_iter().map(|(_, report)| report);
         let first = reports.next().ok_or_else(|| Error("no reports to merge".into()))?;
         let mut merged = reports.fold(Self { shard: None, ..first }, Self::absorb);
-        merged.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
         for finding in &mut merged.findings {
             (finding.scenario, finding.reproduce) = (None, None);
             (finding.trace, finding.markdown) = (None, None);
@@ -24,6 +23,7 @@ impl Report {
         if let Some(known) = known {
             known.mark(&mut merged.findings);
         }
+        merged.sort_findings();
         Ok(merged)
     }
 

@@ -45,8 +45,8 @@ impl Search {
             }
             self.replay_known(&mut report, subject);
         }
-        report.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
         self.known.mark(&mut report.findings);
+        report.sort_findings();
         report.seconds = outcome.started.elapsed().as_secs_f64();
         report
     }
