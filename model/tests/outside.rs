@@ -78,6 +78,8 @@ fn at_a_sync_each_object_may_be_later_than_listed_but_not_missing() {
     assert_eq!(causes(&[("x", 2), ("y", 5)]), NONE);
     assert_eq!(causes(&[("x", 4)]).len(), 1);
     assert_eq!(causes(&[("x", 2), ("y", 3), ("z", 3)]).len(), 1);
+    // An object that has merely moved on is not blamed along with the one that is wrong.
+    assert_eq!(causes(&[("x", 4), ("y", 3), ("z", 3)]), ["left-over-from-earlier-sync"]);
 }
 
 #[test]

@@ -46,6 +46,7 @@ impl TrackRecord {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let record = Record::load()?;
         let mut rows = vec![String::new(); record.reported.len()];
+        let mut problems = Vec::new();
         for release in &record.releases {
             let last_with = |bug: &Bug| bug.last == *release;
             let is_beside_fix = |bug| last_with(bug) || record.fixed_in(bug) == release;
@@ -53,7 +54,10 @@ impl TrackRecord {
                 continue;
             }
             let watchcheck = build(release)?;
-            survey(&record, release, &watchcheck).with_context(|| format!("kube {release}"))?;
+            match survey(&record, release, &watchcheck) {
+                Ok(()) => println!("kube {release} shows what is on record, and nothing else"),
+                Err(error) => problems.push(format!("kube {release}: {error:#}")),
+            }
             if record.reported.iter().any(last_with) {
                 let searches = (1..=SEEDS).map(|seed| {
                     new_findings(&watchcheck, &format!("check --cases {CASES_MAX} --seed {seed}"))
@@ -68,12 +72,12 @@ impl TrackRecord {
                     }
                 }
             }
-            println!("kube {release} shows what is on record, and nothing else");
         }
         let reported = "| Bug | Broken | Fixed | Subject | Rule and cause | Objects, steps | Median \
                         cases | Most cases |\n|---|---|---|---|---|--:|--:|--:|\n";
         page::sync(PAGE, "reported", &(reported.to_owned() + &rows.concat()), self.update)?;
         page::sync(PAGE, "others", &others(&record)?, self.update)?;
+        ensure!(problems.is_empty(), "\n{}", problems.join("\n"));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -60,27 +60,30 @@ impl<'a> Cache<'a> {
 
     /// Whether each object is as it was at `from`, or after one of its writes up to `to`.
     pub(super) fn is_between(&self, trace: &Trace, from: Version, to: Version) -> bool {
-        let later = trace.history.after(from).iter().map(|change| &change.object);
-        let later = later.take_while(|object| object.version <= to);
-        let fits = |key: &Key, version| {
+        let listed = trace.history.snapshot(&trace.scope, from).map(|object| &object.key);
+        listed.chain(self.0.keys().copied()).all(|key| self.holds_between(trace, key, from, to))
+    }
+
+    fn holds_between(&self, trace: &Trace, key: &Key, from: Version, to: Version) -> bool {
+        let fits = |version| {
             let stored = trace.history.get(key, version).filter(|o| trace.scope.contains(o));
             match (self.0.get(key), stored) {
                 (Some(held), Some(stored)) => same_version(*held, stored.version),
                 (held, stored) => held.is_none() && stored.is_none(),
             }
         };
-        let listed = trace.history.snapshot(&trace.scope, from).map(|object| &object.key);
-        listed.chain(self.0.keys().copied()).all(|key| {
-            fits(key, from) || later.clone().any(|o| o.key == *key && fits(key, o.version))
-        })
+        let later = trace.history.after(from).iter().map(|change| &change.object);
+        let mut later = later.take_while(|object| object.version <= to);
+        fits(from) || later.any(|object| object.key == *key && fits(object.version))
     }
 
     /// For each object that differs from the collection at `version`: the cause, and the entry
-    /// where it went wrong. Looks at the entries before `until`.
+    /// where it went wrong. Looks at the entries before `until`. An object may be as far ahead as
+    /// `ahead`.
     pub(super) fn diagnose(
         &self,
         trace: &'a Trace,
-        version: Version,
+        (version, ahead): (Version, Version),
         until: usize,
     ) -> Vec<(&'static str, usize)> {
         let truth = |key: &Key| trace.history.get(key, version).filter(|o| trace.scope.contains(o));
@@ -90,6 +93,8 @@ impl<'a> Cache<'a> {
             })
             .map(|object| (&object.key, Some(object.version)));
         let extra = self.0.keys().filter(|key| truth(key).is_none()).map(|key| (*key, None));
+        let is_amiss = |(key, _): &(&Key, _)| !self.holds_between(trace, key, version, ahead);
+        let (wrong, extra) = (wrong.filter(is_amiss), extra.filter(is_amiss));
         let keys = wrong.take(DIAGNOSED_MAX).chain(extra.take(DIAGNOSED_MAX));
         keys.map(|(key, wanted)| diagnose_object(trace, key, wanted, version, until)).collect()
     }

@@ -71,7 +71,8 @@ fn blame(trace: &Trace, served: &Served, cache: &Cache, entry: usize, out: &mut 
     let early = match served.load {
         None => "announced-before-any-answer",
         Some(load) if load.whole => {
-            for (cause, guilty) in cache.diagnose(trace, version, entry) {
+            let ahead = if trace.subject.view == View::Inside { version } else { served.written };
+            for (cause, guilty) in cache.diagnose(trace, (version, ahead), entry) {
                 out.report(cause, guilty, contrast);
             }
             return;

@@ -47,7 +47,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             ("a ready cache once faults stop".into(), "it never became ready".into())
         });
     } else {
-        for (cause, entry) in cache.diagnose(trace, Version::MAX, end) {
+        for (cause, entry) in cache.diagnose(trace, (Version::MAX, Version::MAX), end) {
             out.report(cause, entry, contrast);
         }
     }
