@@ -139,6 +139,11 @@ impl Subject {
         self.info.strategy
     }
 
+    /// Whether it names a bare watcher that it is built on.
+    pub fn is_built_on_watcher(&self) -> bool {
+        self.bare.is_some()
+    }
+
     /// Whether its resource allows for a situation.
     pub fn can_meet(&self, situation: Situation) -> bool {
         match situation {

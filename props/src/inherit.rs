@@ -7,6 +7,9 @@ use watchcheck_model::{Level, Promise, Scenario, Strategy, Trace, Violation, is_
 
 use crate::{Finding, KnownFindings};
 
+const LIST_WATCH: &str = "list-watch";
+const STREAMING_LIST: &str = "streaming-list";
+
 /// A violation, and the part of kube that is to blame for it, if any.
 #[derive(Clone)]
 pub(crate) struct Blamed {
@@ -26,8 +29,8 @@ pub(crate) fn blame(
     let streaming = trace.subject.strategy == Strategy::StreamingList;
     let blamed = violations.into_iter().map(|violation| {
         let inherited = match &test {
-            Some(test) if test(&violation) && streaming => Some("streaming-list"),
-            Some(test) if test(&violation) => Some("list-watch"),
+            Some(test) if test(&violation) && streaming => Some(STREAMING_LIST),
+            Some(test) if test(&violation) => Some(LIST_WATCH),
             _ => adapter_to_blame(trace, &violation),
         };
         Blamed { violation, inherited }
@@ -48,6 +51,20 @@ fn adapter_to_blame(trace: &Trace, violation: &Violation) -> Option<&'static str
         let identity = (*adapter, violation.rule.name, violation.cause.as_str());
         *adapter != trace.subject.name && KNOWN.iter().any(|known| known.identity() == identity)
     })
+}
+
+impl KnownFindings {
+    /// Lets a subject inherit what this list has for the bare watcher. One that makes other requests
+    /// than that watcher can meet its bug in a scenario where it does not, however short.
+    pub(crate) fn hand_down(&self, subject: &Subject, findings: &mut [Finding]) {
+        let own = |f: &&mut Finding| f.subject == subject.name() && f.inherited.is_none();
+        for finding in findings.iter_mut().filter(own).filter(|_| subject.is_built_on_watcher()) {
+            let has = |bare: &&str| {
+                self.iter().any(|known| known.identity() == (bare, &finding.rule, &finding.cause))
+            };
+            finding.inherited = [LIST_WATCH, STREAMING_LIST].into_iter().find(has).map(Into::into);
+        }
+    }
 }
 
 impl Blamed {

@@ -23,10 +23,10 @@ pub fn replay(
     let watchdog = Watchdog::default();
     let traces: Vec<_> =
         subjects.iter().map(|subject| play(&watchdog, subject, scenario)).collect();
-    for (subject, trace) in subjects.iter().zip(&traces) {
+    for (heir, trace) in subjects.iter().zip(&traces) {
         report.cases += 1;
         report.note_rules(&trace.subject);
-        let (subject, played, recorded) = (subject.clone(), scenario.clone(), trace.clone());
+        let (subject, played, recorded) = (heir.clone(), scenario.clone(), trace.clone());
         let judged = move |watchdog: &Watchdog| {
             blame(watchdog, (&subject, &played), &recorded, judge(&recorded))
         };
@@ -35,6 +35,7 @@ pub fn replay(
             // The bare watcher hung, so it excuses nothing.
             Err(_) => report.add_findings(scenario, trace),
         }
+        known.hand_down(heir, &mut report.findings);
         let name = &trace.subject.name;
         let skipped = trace.skipped_steps();
         report.notes.extend(skipped.map(|at| format!("step {} did nothing to {name}", at + 1)));

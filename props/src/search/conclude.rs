@@ -43,6 +43,7 @@ impl Search {
             for candidate in tally.candidates {
                 self.add_shrunk(&mut report, subject, candidate);
             }
+            self.known.hand_down(subject, &mut report.findings);
             self.replay_known(&mut report, subject);
         }
         self.known.mark(&mut report.findings);

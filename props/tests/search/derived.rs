@@ -97,3 +97,15 @@ fn a_finding_of_the_bare_watcher_is_inherited_even_with_no_known_list() {
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     assert_eq!(report.findings[0].inherited.as_deref(), Some("list-watch"));
 }
+
+/// `await_condition` lists again after each change, so here it meets a stall that the watcher does not.
+#[test]
+fn a_known_finding_of_the_bare_watcher_is_inherited_on_any_scenario() {
+    let stall = scenario(
+        "steps = [{ do = 'sync' }, { do = 'create', object = 'a/x' }, { do = 'deliver' },
+                  { do = 'stall', on = 'list' }]",
+    );
+    let verdict = |known| replay(&[subject("await-condition")], &stall, &known).0.verdict();
+    assert_eq!(verdict(KnownFindings::default()), Verdict::Fail);
+    assert_eq!(verdict(KnownFindings::bundled()), Verdict::Pass);
+}
