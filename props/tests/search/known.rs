@@ -34,8 +34,8 @@ fn it_does_not_hide_another_cause_of_its_rule() {
     let marks: Vec<_> = report.findings.iter().map(|f| (f.cause.as_str(), f.known)).collect();
     let expected = [
         ("error-event-loses-status", false),
-        ("failed-list-loses-status", true),
         ("failed-watch-loses-status", false),
+        ("failed-list-loses-status", true),
     ];
     assert_eq!(marks, expected);
     assert_eq!(report.verdict(), Verdict::Fail);
