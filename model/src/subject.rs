@@ -124,7 +124,8 @@ pub enum Promise {
     /// The same, but from kube's `touched_objects` or `reflect_shared`, which are known to lose some
     /// deletes.
     Touches,
-    /// The last UID and generation of each object that exists. It should not hear of one twice.
+    /// The last UID and generation of each object that exists. It should not hear of one twice, as
+    /// behind kube's `predicate_filter`.
     Generations,
     /// The last version of the one object that the watch names, or that it does not exist.
     Presence,

@@ -38,12 +38,13 @@ pub(crate) fn blame(
     blamed.collect()
 }
 
-/// Two promises say which of kube's adapters feeds a consumer, and so take on its known findings.
+/// Some promises say which of kube's adapters feeds a consumer, and so take on its known findings.
 fn adapter_to_blame(trace: &Trace, violation: &Violation) -> Option<&'static str> {
     static KNOWN: LazyLock<KnownFindings> = LazyLock::new(KnownFindings::bundled);
     let adapters = |promise| match promise {
         Promise::Reconciles => &["controller"][..],
         Promise::Touches => &["touched-objects", "reflect-shared"],
+        Promise::Generations => &["predicate-filter"],
         _ => &[],
     };
     let consumer = trace.subject.consumers.get(violation.consumer?)?;

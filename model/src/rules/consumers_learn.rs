@@ -32,8 +32,9 @@ const DIAGNOSED_MAX: usize = 16;
 fn check(trace: &Trace, out: &mut Verdicts) {
     // Each cause is reported once. Those who could pass it on to kube must not get it first.
     let mut consumers: Vec<_> = trace.subject.consumers.iter().enumerate().collect();
-    consumers
-        .sort_by_key(|(_, info)| matches!(info.promise, Promise::Reconciles | Promise::Touches));
+    consumers.sort_by_key(|(_, info)| {
+        matches!(info.promise, Promise::Reconciles | Promise::Touches | Promise::Generations)
+    });
     for (index, info) in consumers {
         out.consumer = Some(index);
         let (name, promise) = (info.name.as_str(), info.promise);
@@ -131,6 +132,7 @@ impl<'a> Consumer<'a> {
             );
             let cause = match last(&object.key) {
                 _ if sent.is_none() => "change-never-received",
+                _ if self.was_filtered_as_repeat(object) => "older-object-heard-last",
                 _ if sent.is_some_and(|sent| self.is_in_resync(sent)) => {
                     "change-found-by-resync-missed"
                 }
@@ -143,6 +145,15 @@ impl<'a> Consumer<'a> {
                 (format!("{} learns of {news}", self.name), self.last_word(&object.key))
             });
         }
+    }
+
+    /// Whether a filter had passed this state on before a stale read took its consumer back.
+    fn was_filtered_as_repeat(&self, object: &Object) -> bool {
+        self.promise == Promise::Generations
+            && self.trace.happenings().any(|(_, what)| {
+                matches!(what, What::Observed(Observation::Learned { consumer, key, version: Some(heard) })
+                    if *consumer == self.index && *key == object.key && self.knows(*heard, object))
+            })
     }
 
     /// Whether this reply is part of the whole state, sent after an earlier one had been.

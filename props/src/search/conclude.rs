@@ -84,10 +84,14 @@ impl Search {
             let (name, rule) = (subject.name(), violation.rule.name);
             report.notes.push(format!("{name} is not deterministic: {rule} may not replay"));
         }
-        report
-            .findings
-            .retain(|f| f.identity() != (subject.name(), violation.rule.name, &violation.cause));
-        report.findings.extend(finding.or_else(|| explain(&scenario, &trace, blamed.inherited)));
+        let mut finding = finding.or_else(|| explain(&scenario, &trace, blamed.inherited));
+        let identity = (subject.name(), violation.rule.name, violation.cause.as_str());
+        let twin = report.findings.iter().position(|other| other.identity() == identity);
+        let twin = twin.map(|at| report.findings.remove(at));
+        if let Some((finding, twin)) = finding.as_mut().zip(twin) {
+            finding.hits += twin.hits;
+        }
+        report.findings.extend(finding);
     }
 
     fn replay_known(&self, report: &mut Report, subject: &Subject) {
