@@ -52,9 +52,9 @@ pub struct Item {
     pub name: String,
     /// Its `resourceVersion`; empty if it had none.
     pub version: String,
-    /// Whether it has this run's [`RUN_LABEL`].
+    /// Whether it has this run's `RUN_LABEL`.
     pub own: bool,
-    /// Whether it has this run's [`PICKED_LABEL`].
+    /// Whether it has this run's `PICKED_LABEL`.
     pub picked: bool,
 }
 
