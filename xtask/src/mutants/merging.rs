@@ -18,7 +18,6 @@ pub(super) struct Comparison {
     /// The findings that only one of them has, and any reason why one was not complete.
     pub(super) differences: Vec<String>,
     /// Whether it hung both. Each then ended early, so there is nothing to compare.
-    #[serde(default)]
     pub(super) hangs: bool,
 }
 
