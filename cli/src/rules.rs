@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use watchcheck_model::probe::SERVER_RULES;
+use watchcheck_model::server_check::SERVER_RULES;
 use watchcheck_model::{Rule, View, causes_of, client_rules};
 
 use crate::output::print;

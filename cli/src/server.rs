@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use watchcheck::{ServerCheck, ServerOutcome};
-use watchcheck_harness::probe::{Probe, Resource, Target, Template};
+use watchcheck_harness::probe::{Prober, ResourceName, Target, Template};
 use watchcheck_harness::read_text;
-use watchcheck_model::probe::Patience;
+use watchcheck_model::server_check::Patience;
 
 use crate::output::{Output, tell};
 use crate::progress::catch_interrupt;
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     url: Option<String>,
     /// The resource; spelled in full, as in configmaps.v1, it needs no discovery
     #[arg(long, value_name = "PLURAL[.VERSION.GROUP]")]
-    resource: Resource,
+    resource: ResourceName,
     /// The namespace [default: all; with --write, the template's or the context's]
     #[arg(long, short, value_name = "NAME")]
     namespace: Option<String>,
@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let wait = humantime::format_duration(args.marker_wait);
     let announcement = format!("probing {} {mode}, for a little over {wait}", args.resource);
 
-    let mut probe = Probe::new(target, args.resource);
+    let mut probe = Prober::new(target, args.resource);
     probe.namespace = args.namespace;
     probe.template = args.write.as_deref().map(read_template).transpose()?;
     probe.seed = args.seed.unwrap_or(probe.seed);

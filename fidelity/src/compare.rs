@@ -5,10 +5,10 @@
 
 use std::fmt;
 
-use watchcheck_harness::wire;
+use watchcheck_model::api;
 use watchcheck_model::{
-    NO_VERSION, Refusal, Request, Server, ServerConfig, Status, Token, Version, VersionParam,
-    WatchEvent,
+    CollectionId, NO_VERSION, Quirk, Refusal, Request, Server, Status, Store, Token, Version,
+    VersionParam, WatchEvent,
 };
 
 use crate::{Entry, Flavor, Recording, line};
@@ -69,7 +69,7 @@ pub fn compare(recording: &Recording) -> Result<Vec<Latitude>, Disagreement> {
             Entry::Delete { object, version } => {
                 let describe =
                     |found| vec![String::from(if found { "deleted" } else { "not found" })];
-                let found = replay.server(index, true).get(object).is_some();
+                let found = replay.model(index, Compactions::Kept).server().get(object).is_some();
                 if found != version.is_some() {
                     return Err(Disagreement {
                         entry: index,
@@ -88,20 +88,21 @@ pub fn compare(recording: &Recording) -> Result<Vec<Latitude>, Disagreement> {
 /// Sends a recording's requests to the model once each, and counts the objects and events that
 /// come back. This is the model's side of the speed comparison.
 pub fn play(recording: &Recording) -> usize {
-    let mut server = Replay::new(recording).server(0, true);
+    let mut model = Replay::new(recording).model(0, Compactions::Kept);
     let (mut watches, mut count) = (Vec::new(), 0);
     for entry in &recording.entries {
+        let server = model.server();
         let now = server.version();
         match entry {
             Entry::List { uri, token, .. } => {
                 count += server.list(&decode(uri, token), now).map_or(0, |page| page.items.len());
             }
             Entry::Watch { uri, .. } => watches.extend(server.watch(&decode(uri, &None), now)),
-            _ => apply(&mut server, entry),
+            _ => apply(&mut model.store, entry),
         }
     }
     for mut watch in watches {
-        count += std::iter::from_fn(|| watch.next(&server)).count();
+        count += std::iter::from_fn(|| watch.next(model.server())).count();
     }
     count
 }
@@ -109,24 +110,24 @@ pub fn play(recording: &Recording) -> usize {
 /// The model serves ConfigMaps, whichever resource was recorded.
 fn decode(uri: &str, token: &Option<Token>) -> Request {
     let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
-    let mut request = wire::decode_request(&format!("/api/v1{path}configmaps"), query);
+    let mut request = api::decode_request(&format!("/api/v1{path}configmaps"), query);
     request.token = request.token.or_else(|| token.clone());
     request
 }
 
-fn apply(server: &mut Server, entry: &Entry) {
-    let catch_up = |server: &mut Server, to: Version| server.skip_versions(to - server.version());
+fn apply(store: &mut Store, entry: &Entry) {
+    let catch_up = |store: &mut Store, to: Version| store.skip_versions(to - store.version());
     match entry {
         Entry::Put { object, labels, version } => {
-            catch_up(server, version - 1);
-            server.put(object, labels.clone(), false);
+            catch_up(store, version - 1);
+            store.put(CollectionId::FIRST, object, labels.clone());
         }
         Entry::Delete { object, version: Some(version) } => {
-            catch_up(server, version - 1);
-            server.delete(object);
+            catch_up(store, version - 1);
+            store.delete(CollectionId::FIRST, object);
         }
-        Entry::Churn(version) => catch_up(server, *version),
-        Entry::Compact(version) => server.compact(*version),
+        Entry::Churn(version) => catch_up(store, *version),
+        Entry::Compact(version) => store.compact(*version),
         _ => {}
     }
 }
@@ -137,9 +138,29 @@ struct Replay<'a> {
     start: Version,
 }
 
+/// A store, and the quirks with which it is served.
+#[derive(Clone)]
+struct Model {
+    store: Store,
+    quirks: Vec<Quirk>,
+}
+
+impl Model {
+    fn server(&self) -> Server<'_> {
+        Server::new(&self.store, CollectionId::FIRST, &self.quirks)
+    }
+}
+
+/// Whether a replay makes the recording's compactions.
+#[derive(Clone, Copy, PartialEq)]
+enum Compactions {
+    Kept,
+    LeftOut,
+}
+
 /// One state that the real server may have answered from.
 struct Choice {
-    server: Server,
+    model: Model,
     replica: Version,
     latitude: Vec<Latitude>,
 }
@@ -153,34 +174,34 @@ impl<'a> Replay<'a> {
     }
 
     /// The model after the first `count` entries, with or without their compactions.
-    fn server(&self, count: usize, compacting: bool) -> Server {
-        let quirks = self.flavor.quirks();
-        let mut server =
-            Server::new(&ServerConfig { start_version: self.start, quirks, ..Default::default() });
-        server.compact(self.start);
+    fn model(&self, count: usize, compactions: Compactions) -> Model {
+        let mut store = Store::new(self.start);
+        store.compact(self.start);
         for entry in &self.entries[..count] {
-            if compacting || !matches!(entry, Entry::Compact(_)) {
-                apply(&mut server, entry);
+            if compactions == Compactions::Kept || !matches!(entry, Entry::Compact(_)) {
+                apply(&mut store, entry);
             }
         }
-        server
+        Model { store, quirks: self.flavor.quirks() }
     }
 
     /// Every state just before entry `index`, the plainest first.
-    fn choices(&self, index: usize, compacting: bool) -> Vec<Choice> {
-        let known = self.server(index, compacting);
+    fn choices(&self, index: usize, compactions: Compactions) -> Vec<Choice> {
+        let known = self.model(index, compactions);
         let next_write = self.entries[index..].iter().find_map(Entry::written);
         let mut choices = Vec::new();
-        for now in known.version()..next_write.unwrap_or(known.version() + 1) {
-            let mut server = known.clone();
-            server.skip_versions(now - known.version());
+        for now in known.store.version()..next_write.unwrap_or(known.store.version() + 1) {
+            let mut model = known.clone();
+            model.store.skip_versions(now - known.store.version());
             let oldest = if self.flavor.cached { self.start } else { now };
             for replica in (oldest..=now).rev() {
-                let used =
-                    [(now > known.version(), Latitude::OwnWrites), (replica < now, Latitude::Lag)];
+                let used = [
+                    (now > known.store.version(), Latitude::OwnWrites),
+                    (replica < now, Latitude::Lag),
+                ];
                 let latitude =
                     used.into_iter().filter_map(|(used, it)| used.then_some(it)).collect();
-                choices.push(Choice { server: server.clone(), replica, latitude });
+                choices.push(Choice { model: model.clone(), replica, latitude });
             }
         }
         choices
@@ -192,17 +213,17 @@ impl<'a> Replay<'a> {
         request: &Request,
         real: &[String],
     ) -> Result<Vec<Latitude>, Disagreement> {
-        let mut choices = self.choices(index, true);
+        let mut choices = self.choices(index, Compactions::Kept);
         if self.flavor.cached {
-            choices.extend(with(Latitude::Retained, self.choices(index, false)));
+            choices.extend(with(Latitude::Retained, self.choices(index, Compactions::LeftOut)));
         }
         if self.flavor.cached && request.token.is_some() {
             let uncached = Self { flavor: Flavor { cached: false, ..self.flavor }, ..*self };
-            choices.extend(with(Latitude::FromEtcd, uncached.choices(index, true)));
+            choices.extend(with(Latitude::FromEtcd, uncached.choices(index, Compactions::Kept)));
         }
         let may_say_500 = self.flavor.minor < 34 && real == ["HTTP 500"];
-        let answers = choices.into_iter().map(|Choice { mut server, replica, latitude }| {
-            match server.list(request, replica) {
+        let answers = choices.into_iter().map(|Choice { model, replica, latitude }| {
+            match model.server().list(request, replica) {
                 Ok(page) => (line::of_page(&page), latitude),
                 Err(status) if may_say_500 && blames_version(request, &status) => {
                     (real.to_vec(), vec![Latitude::OldRelease])
@@ -222,7 +243,7 @@ impl<'a> Replay<'a> {
     ) -> Result<Vec<Latitude>, Disagreement> {
         let last = self.entries.iter().position(|entry| entry.written() == Some(until));
         let closed = last.map_or(index, |last| index.max(last + 1));
-        let at_close = self.server(closed, true);
+        let at_close = self.model(closed, Compactions::Kept);
         let compactions = self.entries[..closed].iter().filter_map(|entry| match entry {
             Entry::Compact(version) => Some(*version),
             _ => None,
@@ -230,7 +251,8 @@ impl<'a> Replay<'a> {
         let compacted = compactions.max().unwrap_or(self.start);
 
         // The watch cache keeps its own history, which a compaction of etcd does not touch.
-        let mut choices = self.choices(index, !self.flavor.cached);
+        let compactions = if self.flavor.cached { Compactions::LeftOut } else { Compactions::Kept };
+        let mut choices = self.choices(index, compactions);
         if !self.flavor.cached {
             // etcd keeps the write at the compacted version itself.
             let resumes = request.resumes_from().map(|version| version + 1);
@@ -239,14 +261,14 @@ impl<'a> Replay<'a> {
             let last_compaction =
                 self.entries[..index].iter().rfind(|it| matches!(it, Entry::Compact(_)));
             if last_compaction.is_some_and(at_edge) {
-                choices.extend(with(Latitude::Retained, self.choices(index, false)));
+                choices.extend(with(Latitude::Retained, self.choices(index, Compactions::LeftOut)));
             }
             for later in index + 1..=closed {
-                choices.extend(with(Latitude::LateStart, self.choices(later, true)));
+                choices.extend(with(Latitude::LateStart, self.choices(later, Compactions::Kept)));
             }
         }
         let answers = choices.into_iter().map(|mut choice| {
-            let mut stream = Stream::read(&choice, request, &at_close);
+            let mut stream = Stream::read(&choice, request, at_close.server());
             if stream.lines == real {
                 return (stream.lines, choice.latitude);
             }
@@ -284,15 +306,15 @@ struct Stream {
 }
 
 impl Stream {
-    fn read(choice: &Choice, request: &Request, at_close: &Server) -> Self {
+    fn read(choice: &Choice, request: &Request, at_close: Server) -> Self {
         let refused = |line| Self { lines: vec![line], positions: Vec::new(), initial: 0 };
-        let mut watch = match choice.server.watch(request, choice.replica) {
+        let mut watch = match choice.model.server().watch(request, choice.replica) {
             Ok(watch) => watch,
             Err(Refusal::Http(status)) => return refused(line::of_status("HTTP", &status)),
             Err(Refusal::InStream(status)) => return refused(line::of_status("ERROR", &status)),
         };
         let start = watch.snapshot().or(request.resumes_from());
-        let mut position = start.unwrap_or(choice.server.version());
+        let mut position = start.unwrap_or(choice.model.server().version());
         let mut stream = Self { lines: Vec::new(), positions: vec![position], initial: 0 };
         while let Some(event) = watch.next(at_close) {
             if let WatchEvent::Change { object, initial, .. } = &event {

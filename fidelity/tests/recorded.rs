@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use watchcheck_fidelity::{Coverage, Entry, Flavor, Recording, compare};
-use watchcheck_harness::wire;
-use watchcheck_model::{BodyFormat, Refusal, Reply, Server, ServerConfig, WatchEvent};
+use watchcheck_model::api;
+use watchcheck_model::{BodyFormat, CollectionId, Refusal, Reply, Server, Store, WatchEvent};
 
 const SERVERS: [&str; 4] = ["1.34", "1.34-nocache", "1.30", "1.30-nocache"];
 
@@ -77,13 +77,14 @@ fn latitude_does_not_excuse_a_wrong_answer() {
 
 /// The first line of the model's answer, on a store that is empty and compacted at version 236.
 fn first_line(query: &str) -> String {
-    let mut server = Server::new(&ServerConfig { start_version: 236, ..ServerConfig::default() });
-    server.compact(236);
-    let request = wire::decode_request("/api/v1/configmaps", query);
+    let mut store = Store::new(236);
+    store.compact(236);
+    let server = Server::new(&store, CollectionId::FIRST, &[]);
+    let request = api::decode_request("/api/v1/configmaps", query);
     let failure = |status| Reply::Failure(status, BodyFormat::Json);
     let reply = if request.watch {
         match server.watch(&request, 236) {
-            Ok(mut watch) => Reply::Event(watch.next(&server).unwrap()),
+            Ok(mut watch) => Reply::Event(watch.next(server).unwrap()),
             Err(Refusal::InStream(status)) => Reply::Event(WatchEvent::Error(status)),
             Err(Refusal::Http(status)) => failure(status),
         }
@@ -91,7 +92,7 @@ fn first_line(query: &str) -> String {
         server.list(&request, 236).map_or_else(failure, Reply::Page)
     };
     let mut bytes = Vec::new();
-    wire::write_body(&reply, &mut bytes);
+    api::Encoder::config_maps().write_body(&reply, &mut bytes);
     String::from_utf8(bytes).unwrap()
 }
 

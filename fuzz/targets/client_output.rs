@@ -25,8 +25,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         near_miss::NearMiss::of(&text, near_miss::Stream::Stdout);
         let members = format!(r#"{{"event":"apply","namespace":"a","name":"x",{text}}}"#);
         for parsed in [line::parse(&text), line::parse(&members)] {
-            let Ok(Some(line::Line::Sets(change))) = &parsed else { continue };
-            let line::Change { key, uid, keyed_by_uid, version } = change;
+            let Ok(Some(line::Printed::Sets(change))) = &parsed else { continue };
+            let line::CacheChange { key, uid, keyed_by_uid, version } = change;
             let again = json!({
                 "event": if version.is_some() { "apply" } else { "delete" },
                 "namespace": key.namespace(),

@@ -2,13 +2,8 @@
 #![no_main]
 
 use serde_json::{Value, json};
-
-#[path = "../../harness/src/http/objects/manifest.rs"]
-mod manifest;
-#[path = "../../harness/src/wire"]
-mod wire {
-    pub(crate) mod contents;
-}
+use watchcheck_model::api::{Api, Audience, Head, Resource, Route};
+use watchcheck_model::{CollectionId, Store};
 
 /// A null stands for a member that is left out.
 fn strings(map: &Value) -> Vec<(&str, &str)> {
@@ -17,14 +12,18 @@ fn strings(map: &Value) -> Vec<(&str, &str)> {
 }
 
 fn check(body: Value) {
-    let Ok(manifest) = manifest::Manifest::decode(body.clone(), "a", false) else { return };
-    let Ok((key, labels)) = manifest.validate("a") else { return };
-    assert_eq!(body["metadata"]["name"], key.name());
-    assert!(labels.iter().eq(strings(&body["metadata"]["labels"])));
-    let wire::contents::Content { in_metadata, after_metadata } = manifest.content();
-    let stored: Value =
-        serde_json::from_str(&format!("{{{in_metadata}{after_metadata}\"end\":0}}")).unwrap();
-    assert_eq!(strings(&stored["annotations"]), strings(&body["metadata"]["annotations"]));
+    let api = Api::new(Resource::config_maps().clone(), Audience::Anyone);
+    let request = http::Request::post("/api/v1/namespaces/a/configmaps").body(()).unwrap();
+    let Route::Call(call) = api.route(Head::of(&request)) else { panic!("a create is a call") };
+    let (mut store, bytes) = (Store::new(1), body.to_string());
+    let Ok(answer) = api.carry_out(&mut store, CollectionId::FIRST, &call, bytes.as_bytes()) else {
+        return;
+    };
+    let stored: Value = serde_json::from_slice(&answer.body).unwrap();
+    let (written, kept) = (&body["metadata"], &stored["metadata"]);
+    assert!(written["name"] == kept["name"] || written["generateName"].is_string());
+    assert_eq!(strings(&kept["labels"]), strings(&written["labels"]));
+    assert_eq!(strings(&kept["annotations"]), strings(&written["annotations"]));
     assert_eq!(strings(&stored["data"]), strings(&body["data"]));
     assert_eq!(strings(&stored["binaryData"]), strings(&body["binaryData"]));
 }

@@ -1,7 +1,7 @@
 //! Protobuf gives an object of a served kind or nothing, and an unknown field changes neither.
 #![no_main]
 
-#[path = "../../harness/src/http/objects/protobuf.rs"]
+#[path = "../../model/src/api/call/protobuf.rs"]
 mod protobuf;
 
 const UNKNOWN_FIELD: &[u8] = &[15 << 3 | 2, 1, b'?'];

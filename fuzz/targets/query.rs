@@ -1,16 +1,7 @@
 //! The decoder's fast path reads a query as `form_urlencoded` does.
 #![no_main]
 
-#[path = "../../harness/src/wire/decode.rs"]
-mod decode;
-#[path = "../../harness/src/wire/fields.rs"]
-mod fields;
-#[path = "../../harness/src/wire/resource.rs"]
-mod resource;
-#[path = "../../harness/src/wire/token.rs"]
-mod token;
-
-use resource::Resource;
+use watchcheck_model::api::decode_request;
 
 libfuzzer_sys::fuzz_target!(|url: &str| {
     let (path, query) = url.split_once('?').unwrap_or(("/api/v1/configmaps", url));
@@ -18,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|url: &str| {
     let pairs = form_urlencoded::parse(query.as_bytes());
     let escaped: Vec<_> =
         pairs.map(|(name, value)| escape(&name) + "=" + &escape(&value)).collect();
-    let request = decode::decode_request(path, query);
-    assert_eq!(decode::decode_request(path, &escaped.join("&")), request);
-    assert_eq!(decode::decode_request(path, &format!("{query}&{query}")), request);
+    let request = decode_request(path, query);
+    assert_eq!(decode_request(path, &escaped.join("&")), request);
+    assert_eq!(decode_request(path, &format!("{query}&{query}")), request);
 });

@@ -3,13 +3,13 @@
 #![no_main]
 
 use serde_json::Value;
-use watchcheck_model::probe::{Flaw, Item};
+use watchcheck_model::server_check::{Flaw, Item};
 
 #[path = "../../harness/src/probe/decode.rs"]
 mod decode;
 #[path = "../../harness/src/probe/lines.rs"]
 mod lines;
-#[path = "../../harness/src/probe/redact.rs"]
+#[path = "../../harness/src/redact.rs"]
 mod redact;
 
 use redact::Redactor;
@@ -40,8 +40,8 @@ fn check(bytes: &[u8]) {
     // The decoder skips what it does not need, so it accepts more than this.
     let json = serde_json::from_slice::<Value>(bytes).ok();
     match (decoder.line(bytes), &json) {
-        (Ok(decode::Line::Event(_, item)), Some(json)) => check_item(&item, &json["object"]),
-        (Ok(decode::Line::Error(refusal)), _) => check_quote(&refusal.message),
+        (Ok(decode::WatchLine::Event(_, item)), Some(json)) => check_item(&item, &json["object"]),
+        (Ok(decode::WatchLine::Error(refusal)), _) => check_quote(&refusal.message),
         (Err(Flaw::Garbage(text)), _) => check_quote(&text),
         _ => {}
     }

@@ -3,8 +3,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use watchcheck_model::{Key, Token};
 
-#[path = "../../harness/src/wire/token.rs"]
+#[path = "../../model/src/api/token.rs"]
 mod token;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -10,22 +10,24 @@ mod printout;
 #[cfg(test)]
 mod properties;
 mod reader;
+mod recording;
 mod umpire;
 
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fmt, fs, io, thread};
+use std::{env, fs, io, thread};
 
 use tokio::sync::Semaphore;
-use watchcheck_model::{Run, Scenario, Strategy, SubjectInfo, Timing, Trace, View};
+use watchcheck_model::{Role, Run, Scenario, Strategy, SubjectInfo, Timing, View};
 
-use crate::http::{Listener, Unserved};
+use crate::http::Listener;
 use crate::process::Process;
-use case::Case;
+use case::CaseLoop;
 pub use patience::Patience;
 pub use printout::Printout;
+pub use recording::{NoRecording, Recording};
 
 /// Variables that could lead a client to a real cluster.
 const CLUSTER_VARIABLES: [&str; 3] =
@@ -39,65 +41,6 @@ pub struct ForeignClient {
     arguments: Vec<OsString>,
     /// Starting is the costly part of a case, so only as many start at once as there are cores.
     starts: Semaphore,
-}
-
-/// The record of one run of a [`ForeignClient`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Recording {
-    /// What happened. Its view is what the client showed of itself in this run.
-    pub trace: Trace,
-    /// The end of the client's stderr.
-    pub stderr: String,
-    /// Whether the run ended because patience ran out, so that more of it might help.
-    pub timed_out: bool,
-    /// Whether the client's lines added up to the store at the end.
-    pub cache_is_right: bool,
-    /// Whether they would leave an object beside a newer one of its name, were the cache keyed by UID.
-    pub may_leak: bool,
-    /// An account of its lines.
-    pub printout: Printout,
-    /// The repeats, waits and steps that were left out, in words.
-    pub cuts: Vec<String>,
-    /// The requests that were turned away, which the trace does not have.
-    pub unserved: Unserved,
-}
-
-/// Why a run gave no [`Recording`].
-#[derive(Debug)]
-pub enum NoRecording {
-    /// The command cannot be run, or does not join as it should.
-    Unusable(String),
-    /// The client got no further after these requests, which is no fault of its own.
-    Unserved(Unserved),
-    /// The machine gave the client too little CPU to tell anything.
-    Starved,
-    /// The caller asked to stop.
-    Cancelled,
-}
-
-impl fmt::Display for NoRecording {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unusable(reason) => f.write_str(reason),
-            Self::Unserved(requests) => {
-                write!(
-                    f,
-                    "the command got no further after requests that watchcheck does not serve: {requests}"
-                )
-            }
-            Self::Starved => f.write_str("the machine is too slow or too busy to run the client"),
-            Self::Cancelled => f.write_str("the run was cancelled"),
-        }
-    }
-}
-
-impl std::error::Error for NoRecording {}
-
-impl From<io::Error> for NoRecording {
-    fn from(error: io::Error) -> Self {
-        Self::Unusable(format!("cannot set up a case: {error}"))
-    }
 }
 
 impl ForeignClient {
@@ -148,7 +91,7 @@ impl ForeignClient {
         scenario: &Scenario,
         patience: Patience,
         cancelled: &dyn Fn() -> bool,
-        afterwards: impl AsyncFnOnce(&mut Case) -> Result<(), NoRecording>,
+        afterwards: impl AsyncFnOnce(&mut CaseLoop) -> Result<(), NoRecording>,
     ) -> Result<Recording, NoRecording> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
@@ -163,10 +106,12 @@ impl ForeignClient {
                 NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program))
             })?;
             let name = self.name.as_str().into();
-            let subject = SubjectInfo::new(name, Strategy::Unknown, View::Outside);
+            // How much it shows is known only afterwards, so the run waits for all that it might.
+            let subject = SubjectInfo::new(name, Strategy::Unknown, Role::Process);
+            let subject = SubjectInfo { view: View::Outside, ..subject };
             let run = Run::new(scenario, subject, Timing::ENDLESS);
 
-            let mut case = Case::new(run, listener, process, patience, cancelled);
+            let mut case = CaseLoop::new(run, listener, process, patience, cancelled);
             case.await_first_request().await?;
             drop(starting);
             case.play().await?;

@@ -5,20 +5,20 @@
 
 mod backlog;
 mod connection;
-mod discovery;
+mod gzip;
 mod listener;
-mod negotiate;
-mod objects;
+mod notice;
 mod outbox;
-mod route;
+mod router;
 mod seeded;
 mod server;
-mod target;
+mod socket;
+mod streamed;
 mod unserved;
 
 pub use listener::{Incoming, Listener};
 #[cfg(unix)]
-pub(crate) use route::TurnedAway;
+pub(crate) use router::TurnedAway;
 pub use seeded::ServerFault;
 pub use server::{ModelServer, RunningServer};
 pub use unserved::Unserved;

@@ -7,7 +7,6 @@
 //! This crate is a part of `watchcheck`. Depend on that: only what it exports is stable.
 #![warn(missing_docs)]
 
-mod fit;
 #[cfg(all(feature = "net", unix))]
 pub mod foreign;
 #[cfg(feature = "net")]
@@ -20,14 +19,18 @@ mod local;
 pub mod probe;
 #[cfg(all(feature = "net", unix))]
 mod process;
+#[cfg(feature = "net")]
+mod redact;
 mod subject;
 mod text;
-pub mod wire;
+#[cfg(feature = "net")]
+mod yaml;
 
 pub use local::{
-    ApiService, Consumer, ControlRuns, Hang, Recorder, ResponseBody, ResponseFuture, Watchdog,
+    ApiService, Consumer, ControlRuns, Hang, Recorder, ResponseBody, ResponseFuture, Runner,
+    Watchdog,
 };
 pub use subject::{Control, Session, Subject};
 pub use text::read_text;
+pub use watchcheck_model::api::Resource;
 pub use watchcheck_model::{ClientConfig, Consistency};
-pub use wire::Resource;

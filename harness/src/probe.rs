@@ -3,6 +3,7 @@
 mod body;
 mod collection;
 mod decode;
+mod halt;
 mod history;
 mod lines;
 mod matrix;
@@ -10,52 +11,35 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod recorder;
-mod redact;
 mod template;
 mod transport;
 mod writer;
-mod yaml;
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub use collection::Resource;
-pub(crate) use redact::Redactor;
+pub use collection::ResourceName;
 pub use template::Template;
-use watchcheck_model::probe::{Patience, RUN_LABEL, Transcript};
-pub(crate) use yaml::explain_yaml;
+use watchcheck_model::server_check::{Patience, RUN_LABEL, Transcript};
 
 use crate::kube::connect::Connection;
-use collection::Collection;
-use recorder::Recorder;
+pub use crate::kube::connect::Target;
+use collection::{Collection, Sought};
+use halt::Halt;
+use recorder::Transcriber;
 use transport::Transport;
 use writer::Writer;
-
-/// How to reach a server.
-#[derive(Clone, Debug)]
-pub enum Target {
-    /// As kubectl does.
-    Kubeconfig {
-        /// The file, or several to merge, joined as in `KUBECONFIG`.
-        path: PathBuf,
-        /// The context, if not the current one.
-        context: Option<String>,
-    },
-    /// At a URL that needs no credentials.
-    Url(String),
-}
 
 /// One probe of one resource.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Probe {
+pub struct Prober {
     /// The server.
     pub target: Target,
     /// The resource.
-    pub resource: Resource,
+    pub resource: ResourceName,
     /// Without one, a probe reads all namespaces, or writes where kubectl would.
     pub namespace: Option<String>,
     /// The object to make copies of. Without one, the probe only reads.
@@ -70,6 +54,11 @@ pub struct Probe {
     pub announce: Option<fn(&str)>,
 }
 
+#[doc(hidden)]
+pub type Probe = Prober;
+#[doc(hidden)]
+pub type Resource = ResourceName;
+
 /// What a probe brought back.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -82,7 +71,7 @@ pub struct Probed {
     pub notes: Vec<String>,
     /// Which of the probe's objects could not be removed, and why.
     pub leftovers: Option<String>,
-    /// What [`Probe::run`] fails with: a refusal part-way, or the leftovers.
+    /// What [`Prober::run`] fails with: a refusal part-way, or the leftovers.
     pub error: Option<ProbeError>,
 }
 
@@ -98,18 +87,9 @@ impl fmt::Display for ProbeError {
 
 impl std::error::Error for ProbeError {}
 
-/// Why the plan does not go on.
-#[derive(Clone, Debug)]
-enum Halt {
-    /// The probe was set up wrongly, or is not let in.
-    Error(String),
-    /// What was recorded so far can be judged, but it is not all.
-    CutOff(String),
-}
-
-impl Probe {
+impl Prober {
     /// A read-only probe with the default patience, and a random seed.
-    pub fn new(target: Target, resource: Resource) -> Self {
+    pub fn new(target: Target, resource: ResourceName) -> Self {
         Self {
             target,
             resource,
@@ -149,14 +129,19 @@ impl Probe {
             () = self.stopped() => return Ok(Probed::unstarted("interrupted".to_owned())),
         };
         let transport = Transport::new(connection, timeout, budget, self.stop);
-        let collection = match Collection::find(&transport, self).await {
+        let sought = Sought {
+            resource: &self.resource,
+            namespace: self.namespace.as_deref(),
+            template: self.template.as_ref(),
+        };
+        let collection = match Collection::find(&transport, sought).await {
             Ok(collection) => collection,
             Err(Halt::CutOff(reason)) => return Ok(Probed::unstarted(reason)),
             Err(Halt::Error(cause)) => return Err(cause),
         };
         let place = self.describe(&transport.connection, &collection);
         self.announce.inspect(|announce| announce(&place));
-        let recorder = Arc::new(Recorder::new(transport, collection, self.patience));
+        let recorder = Arc::new(Transcriber::new(transport, collection, self.patience));
         let mut writer = self.template.as_ref().map(|template| Writer::new(&recorder, template));
 
         let mut notes = vec![place];

@@ -1,14 +1,17 @@
 //! The code being judged.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
+use watchcheck_model::api::{Api, Audience, Bystanders, Resource};
 use watchcheck_model::{
-    Attribution, ClientConfig, Key, Promise, SeededFault, Situation, Strategy, SubjectInfo, View,
+    Attribution, ClientConfig, Key, Promise, Role, Scenario, SeededFault, Situation, Strategy,
+    SubjectInfo, Vocabulary,
 };
 
-use crate::{ApiService, Recorder, Resource};
+use crate::local::{ApiService, Recorder};
 
 /// What a subject is given for one run.
 #[non_exhaustive]
@@ -21,15 +24,15 @@ pub struct Session {
     pub recorder: Recorder,
 }
 
-pub(crate) type Start = Arc<dyn Fn(Session) -> BoxFuture<'static, ()> + Send + Sync>;
+pub(crate) type Launch = Arc<dyn Fn(Session) -> BoxFuture<'static, ()> + Send + Sync>;
 
 /// A list/watch client that runs in this process. It is started afresh for each scenario.
 #[derive(Clone)]
 pub struct Subject {
     pub(crate) info: SubjectInfo,
     pub(crate) code: Code,
-    pub(crate) resource: Arc<Resource>,
-    pub(crate) bystanders: Vec<Arc<Resource>>,
+    resource: Arc<Resource>,
+    bystanders: Vec<Arc<Resource>>,
     pub(crate) controls: Vec<Control>,
     /// Which of a pipeline's lists are its watcher's, once a run without faults has shown that.
     pub(crate) attribution: Arc<OnceLock<Attribution>>,
@@ -46,7 +49,7 @@ pub struct Control {
 
 #[derive(Clone)]
 pub(crate) enum Code {
-    Real(Start),
+    Real(Launch),
     Reference(Option<SeededFault>),
 }
 
@@ -64,7 +67,7 @@ impl Subject {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let start: Start = Arc::new(move |session| Box::pin(start(session)));
+        let start: Launch = Arc::new(move |session| Box::pin(start(session)));
         Self::with_code(name, strategy, Code::Real(start))
     }
 
@@ -74,10 +77,8 @@ impl Subject {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let mut subject = Self::new(name, Strategy::Unknown, start);
-        let info = &mut subject.info;
-        (info.view, info.shows_errors, info.own_settings) = (View::Requests, false, true);
-        subject
+        let info = SubjectInfo::new(name.into(), Strategy::Unknown, Role::Pipeline);
+        Self { info, ..Self::new(name, Strategy::Unknown, start) }
     }
 
     /// The model's own correct client.
@@ -143,7 +144,7 @@ impl Subject {
     /// Says that a pipeline hands every error to [`Recorder::error`], which `errors-surface` needs.
     #[must_use]
     pub fn showing_errors(mut self) -> Self {
-        self.info.shows_errors = true;
+        self.info.show_errors();
         self
     }
 
@@ -179,19 +180,58 @@ impl Subject {
     /// Whether its resource allows for a situation.
     pub fn can_meet(&self, situation: Situation) -> bool {
         match situation {
-            Situation::SameName => self.resource.namespaced,
-            Situation::Undecodable => self.resource.undecodable_body.is_some(),
+            Situation::SameName => self.vocabulary().has_namespaces(),
+            Situation::Undecodable => self.vocabulary().can_corrupt(),
             _ => true,
         }
     }
 
     /// The key under which it meets a scenario's object.
     pub fn key_of(&self, key: &Key) -> Key {
-        self.resource.fit_key(key)
+        self.vocabulary().translate_key(key)
+    }
+
+    /// Whether the scenario decides if it streams its lists.
+    #[doc(hidden)]
+    pub fn works_either_way(&self) -> bool {
+        self.strategy() == Strategy::Unknown
+    }
+
+    /// Whether a broken *should* is only a warning for it.
+    #[doc(hidden)]
+    pub fn is_lenient(&self) -> bool {
+        self.info.lenient
+    }
+
+    /// What scenarios call the objects of its resource.
+    #[doc(hidden)]
+    pub fn vocabulary(&self) -> &Vocabulary {
+        self.resource.vocabulary()
+    }
+
+    /// A scenario from a person or a file, as it applies to this subject's resource.
+    #[doc(hidden)]
+    pub fn translate<'a>(&self, scenario: &'a Scenario) -> Cow<'a, Scenario> {
+        self.resource.translate(scenario)
+    }
+
+    /// The API server that it meets in this scenario.
+    pub(crate) fn api(&self, scenario: &Scenario) -> Api {
+        let audience = match self.info.role() {
+            Role::Pipeline if self.bystanders.is_empty() => {
+                Audience::Pipeline(Bystanders::default())
+            }
+            Role::Pipeline => {
+                let keys = scenario.keys().into_iter().collect();
+                Audience::Pipeline(Bystanders { resources: self.bystanders.clone(), keys })
+            }
+            Role::Client | Role::Process => Audience::Client,
+        };
+        Api::new(self.resource.clone(), audience)
     }
 
     fn with_code(name: &str, strategy: Strategy, code: Code) -> Self {
-        let info = SubjectInfo::new(name.into(), strategy, View::Inside);
+        let info = SubjectInfo::new(name.into(), strategy, Role::Client);
         let resource = Resource::config_maps().clone();
         Self {
             info,

@@ -10,9 +10,8 @@ use std::time::Duration;
 /// Opening a named pipe blocks until its writer opens it too.
 const WRITER_WAIT: Duration = Duration::from_secs(2);
 
-/// Reads a file of at most `mebibytes_max`, in UTF-8 or in the UTF-16 that a Windows shell writes,
-/// with or without a byte-order mark. If all its lines end in a lone CR, they get LF instead.
-/// An error names the cause, but not the file.
+/// Reads a file of at most `mebibytes_max`. It is UTF-8, unless a byte-order mark says otherwise. An
+/// error names the cause, but not the file.
 pub fn read_text(path: &Path, mebibytes_max: u64) -> io::Result<String> {
     let bytes_max = mebibytes_max.saturating_mul(1 << 20);
     let too_large = || {
@@ -31,9 +30,7 @@ pub fn read_text(path: &Path, mebibytes_max: u64) -> io::Result<String> {
     if file.take(bytes_max.saturating_add(1)).read_to_end(&mut bytes)? as u64 > bytes_max {
         return Err(too_large());
     }
-    decode(bytes).map_err(|line| {
-        io::Error::new(ErrorKind::InvalidData, format!("line {line} is not UTF-8 or UTF-16"))
-    })
+    decode(&bytes)
 }
 
 fn open_pipe(path: &Path) -> io::Result<File> {
@@ -45,31 +42,14 @@ fn open_pipe(path: &Path) -> io::Result<File> {
     })?
 }
 
-/// The text, or the number of the first line that is none.
-fn decode(bytes: Vec<u8>) -> Result<String, usize> {
-    // Each of our formats starts with ASCII, so a zero byte gives UTF-16 away.
-    let mut text = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=255, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes)
-            .map_err(|error| last_line(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?,
-    };
-    // A tool that does not know the mark adds a second one.
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    Ok(if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n") } else { text })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(decoded.map_err(|_| last_line(text.as_bytes()))?);
+fn decode(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => {
+            let problem = format!("it is not valid {}; save it as UTF-8", encoding.name());
+            Err(io::Error::new(ErrorKind::InvalidData, problem))
+        }
     }
-    if odd.is_empty() { Ok(text) } else { Err(last_line(text.as_bytes())) }
-}
-
-fn last_line(bytes: &[u8]) -> usize {
-    1 + bytes.iter().filter(|byte| **byte == b'\n').count()
 }
 
 #[cfg(test)]
@@ -79,25 +59,22 @@ mod tests {
     #[test]
     fn every_encoding_gives_the_same_text() {
         let text = "a = 1\r\n# é 𝄞\n";
-        for marks in ["", "\u{feff}", "\u{feff}\u{feff}"] {
-            let marked = format!("{marks}{text}");
-            let wide = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
-            for bytes in [marked.clone().into(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
-                assert_eq!(decode(bytes).as_deref(), Ok(text));
-            }
+        let marked = format!("\u{feff}{text}");
+        let wide = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
+        let (little, big): (Vec<u8>, Vec<u8>) = (wide(u16::to_le_bytes), wide(u16::to_be_bytes));
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(decode(bytes).unwrap(), text);
         }
     }
 
     #[test]
-    fn a_lone_carriage_return_ends_a_line_only_if_nothing_else_does() {
-        assert_eq!(decode(b"a\rb\r".into()).as_deref(), Ok("a\nb\n"));
-        assert_eq!(decode(b"a\rb\n".into()).as_deref(), Ok("a\rb\n"));
-    }
-
-    #[test]
-    fn what_is_no_text_is_refused_with_its_line() {
-        for bytes in [&b"a\n\xE9"[..], b"\xFF\xFE\n\0a", b"\xFF\xFE\n\0\0\xD8a\0"] {
-            assert_eq!(decode(bytes.into()), Err(2), "{bytes:?}");
+    fn what_does_not_decode_is_refused_by_the_name_of_its_encoding() {
+        for (bytes, name) in [
+            (&b"a\n\xE9"[..], "UTF-8;"),
+            (b"\xFF\xFE\n\0a", "UTF-16LE"),
+            (b"\xFE\xFF\xD8\0\0a", "UTF-16BE"),
+        ] {
+            assert!(decode(bytes).unwrap_err().to_string().contains(name), "{bytes:?}");
         }
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use crate::subject::consumer_name;
 use crate::{
-    BodyFormat, Breach, Ending, Key, Marker, Millis, NO_VERSION, Object, Observation, Page, Reply,
-    Request, Stop, SubjectInfo, Trace, Version, VersionParam, WatchEvent, What,
+    BodyFormat, Breach, ConsumerInfo, Ending, Entry, History, Key, Marker, Millis, NO_VERSION,
+    Object, Observation, Page, Reply, Request, Stop, Trace, Version, VersionParam, WatchEvent,
+    What,
 };
 
 /// More objects than this are counted, not named.
@@ -38,13 +40,7 @@ impl fmt::Display for Line {
 impl Trace {
     /// The trace as a person reads it. Text from the subject has no control characters.
     pub fn lines(&self) -> Vec<Line> {
-        let mut teller = Teller { trace: self, cache: BTreeMap::new(), written: 0 };
-        let told = self.happenings().filter_map(|(entry, what)| {
-            let (actor, action, detail) = teller.tell(what)?;
-            let detail = detail.replace(char::is_control, " ");
-            Some(Line { entry, at: self.entries[entry].at, actor, action, detail })
-        });
-        told.collect()
+        Teller::new(&self.history, &self.requests, &self.subject.consumers).lines(&self.entries)
     }
 }
 
@@ -54,15 +50,37 @@ impl fmt::Display for Trace {
     }
 }
 
-struct Teller<'a> {
-    trace: &'a Trace,
+/// Puts entries into words.
+pub(crate) struct Teller<'a> {
+    history: &'a History,
+    requests: &'a [Request],
+    consumers: &'a [ConsumerInfo],
     cache: BTreeMap<&'a Key, Version>,
-    written: Version,
+    /// The version of the last write that it has told of.
+    pub(crate) last_write: Version,
 }
 
+/// The actor, action and detail of a [`Line`].
 type Told = (&'static str, String, String);
 
 impl<'a> Teller<'a> {
+    pub(crate) fn new(
+        history: &'a History,
+        requests: &'a [Request],
+        consumers: &'a [ConsumerInfo],
+    ) -> Self {
+        Self { history, requests, consumers, cache: BTreeMap::new(), last_write: 0 }
+    }
+
+    pub(crate) fn lines(&mut self, entries: &'a [Entry]) -> Vec<Line> {
+        let told = entries.iter().enumerate().filter_map(|(entry, Entry { at, what })| {
+            let (actor, action, detail) = self.tell(what)?;
+            let detail = detail.replace(char::is_control, " ");
+            Some(Line { entry, at: *at, actor, action, detail })
+        });
+        told.collect()
+    }
+
     fn tell(&mut self, what: &'a What) -> Option<Told> {
         let on = |id: &usize, action: &str| format!("#{} {action}", id + 1);
         Some(match what {
@@ -79,11 +97,11 @@ impl<'a> Teller<'a> {
             What::Settle => ("--", "settle".into(), "faults stop".into()),
             What::End => ("--", "end".into(), String::new()),
             What::Ask(id) => {
-                let request = &self.trace.requests[*id];
+                let request = &self.requests[*id];
                 ("client", on(id, if request.watch { "watch" } else { "list" }), options(request))
             }
             What::HangUp(id) => ("client", on(id, "hang up"), String::new()),
-            What::Snapshot(id, version) if *version < self.written => {
+            What::Snapshot(id, version) if *version < self.last_write => {
                 ("server", on(id, "reads"), format!("an old state, at version {version}"))
             }
             What::Snapshot(..) => return None,
@@ -94,7 +112,7 @@ impl<'a> Teller<'a> {
                 let (action, detail) = describe_reply(reply);
                 ("server", on(id, &action), detail)
             }
-            What::Observed(observation) => observed(&self.trace.subject, observation),
+            What::Observed(observation) => observed(self.consumers, observation),
             What::Cache(changes) => {
                 for (key, version) in changes {
                     match version {
@@ -108,14 +126,14 @@ impl<'a> Teller<'a> {
     }
 
     fn consumer(&self, index: usize) -> &str {
-        self.trace.subject.consumer_name(index)
+        consumer_name(self.consumers, index)
     }
 
     fn write(&mut self, index: usize) -> Told {
-        let change = &self.trace.history.changes()[index];
+        let change = &self.history.changes()[index];
         let object = &change.object;
-        self.written = object.version;
-        let action = match self.trace.history.before(change) {
+        self.last_write = object.version;
+        let action = match self.history.before(change) {
             _ if change.deleted => "delete",
             None => "create",
             Some(before) if before.labels != object.labels => "relabel",
@@ -247,7 +265,7 @@ fn describe_page(page: &Page) -> String {
     text
 }
 
-fn observed(subject: &SubjectInfo, observation: &Observation) -> Told {
+fn observed(consumers: &[ConsumerInfo], observation: &Observation) -> Told {
     let (actor, action, detail) = match observation {
         Observation::Event(event) => {
             let object = event.object().map(|seen| named(&seen.key, seen.version));
@@ -260,9 +278,11 @@ fn observed(subject: &SubjectInfo, observation: &Observation) -> Told {
         Observation::Ready => ("cache", "ready", String::new()),
         Observation::Learned { consumer, key, version } => {
             let news = version.map_or(format!("no {key}"), |version| named(key, version));
-            ("reader", "sees", format!("{}: {news}", subject.consumer_name(*consumer)))
+            ("reader", "sees", format!("{}: {news}", consumer_name(consumers, *consumer)))
         }
-        Observation::Woke(consumer) => ("reader", "wakes", subject.consumer_name(*consumer).into()),
+        Observation::Woke(consumer) => {
+            ("reader", "wakes", consumer_name(consumers, *consumer).into())
+        }
         Observation::InvariantBroken { name, message } => {
             ("cache", "breaks", format!("{name}: {message}"))
         }

@@ -7,10 +7,11 @@
 //! This crate is a part of `watchcheck`. Depend on that: only what it exports is stable.
 #![warn(missing_docs)]
 
+pub mod api;
 mod describe;
-mod history;
+mod journal;
+mod lane;
 mod object;
-pub mod probe;
 mod profile;
 mod reference;
 mod reply;
@@ -20,13 +21,16 @@ mod run;
 mod scenario;
 mod selector;
 mod server;
+pub mod server_check;
 mod situation;
 mod step;
+mod store;
+mod stored;
 mod subject;
 mod trace;
+mod vocabulary;
 
 pub use describe::Line;
-pub use history::{Change, History};
 pub use object::{Key, Labels, NO_VERSION, Object, Seen, Version};
 pub use profile::Profile;
 pub use reference::{SeededFault, run_reference};
@@ -34,16 +38,22 @@ pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent}
 pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
 pub use rules::{
     Harm, Level, Rule, RuleSet, Violation, causes_of, client_rules, exercised, explain, judge,
-    judge_briefly, judge_each_object, rules_for,
+    judge_briefly, judge_each_object, needs_silence, rules_for,
 };
-pub use run::{Asides, Attribution, Checkpoint, Move, Offer, OpenRun, Run, StepProgress, Timing};
+pub use run::{
+    Asides, Attribution, Checkpoint, Form, Move, Offer, OpenRun, Receipt, Run, StepProgress, Timing,
+};
 pub use scenario::{ClientConfig, Consistency, InitialObject, Quirk, Scenario, ServerConfig};
 pub use selector::{FieldSelector, LabelSelector, Scope};
 pub use server::{Refusal, Server, Status, StatusCause, Watch, validate};
-pub use situation::{Situation, Situations};
-pub use step::{Annotation, Step, Target};
-pub use subject::{ConsumerInfo, Promise, Strategy, SubjectInfo, View};
+pub use situation::{LeastBounds, Situation, Situations};
+pub use step::{Aim, Annotation, Step, plainer_steps, smaller_values};
+pub use store::{Change, CollectionId, Content, Contents, History, Store};
+pub use subject::{
+    Clock, ConsumerInfo, Promise, Role, Settings, Shown, Strategy, SubjectInfo, View,
+};
 pub use trace::{Breach, Entry, Event, Observation, Stop, Trace, What};
+pub use vocabulary::Vocabulary;
 
 /// Milliseconds since a run began.
 pub type Millis = u64;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, SmolStrBuilder};
 
 /// A `resourceVersion`. One counter serves all resources, so a collection's versions have gaps.
@@ -71,11 +71,6 @@ impl FromStr for Key {
     }
 }
 
-/// For the keys of a scenario, which go on the wire unescaped. A trace holds whatever was reported.
-pub(crate) fn checked_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error> {
-    SmolStr::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-}
-
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
@@ -88,6 +83,27 @@ impl fmt::Display for Key {
 pub struct Labels(SmolStr);
 
 impl Labels {
+    /// Checks each name and value.
+    pub(crate) fn from_pairs<'a>(
+        pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, String> {
+        let mut sorted = BTreeMap::new();
+        for (name, value) in pairs {
+            if !is_label_name(name) || !is_label_value(value) {
+                return Err(not_a_label(&format!("{name}={value}")));
+            }
+            if sorted.insert(name, value).is_some() {
+                return Err(format!("the label {name:?} is given twice"));
+            }
+        }
+        Ok(Self::joined(sorted))
+    }
+
+    fn joined(pairs: BTreeMap<&str, &str>) -> Self {
+        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        Self(pairs.join(",").into())
+    }
+
     /// The pairs, sorted by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.split(',').filter_map(|pair| pair.split_once('='))
@@ -101,9 +117,11 @@ impl Labels {
     /// These labels with `other`'s added, or put in their place.
     #[must_use]
     pub fn merged(&self, other: &Self) -> Self {
-        let pairs: BTreeMap<_, _> = self.iter().chain(other.iter()).collect();
-        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        Self(pairs.join(",").into())
+        Self::joined(self.iter().chain(other.iter()).collect())
+    }
+
+    pub(crate) fn text_len(&self) -> usize {
+        self.0.len()
     }
 
     /// Whether there are none.
@@ -137,20 +155,15 @@ impl FromStr for Labels {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut pairs = Vec::new();
         for pair in text.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
-                Some((name, value)) if is_label_name(name) && is_label_value(value) => {
-                    pairs.push((name, value));
-                }
-                _ => return Err(format!("{pair:?} is not a label: write \"name=value\"")),
-            }
+            let (name, value) = pair.split_once('=').ok_or_else(|| not_a_label(pair))?;
+            pairs.push((name.trim(), value.trim()));
         }
-        pairs.sort_unstable();
-        if let Some(twice) = pairs.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(format!("the label {:?} is given twice", twice[0].0));
-        }
-        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        Ok(Self(pairs.join(",").into()))
+        Self::from_pairs(pairs)
     }
+}
+
+fn not_a_label(pair: &str) -> String {
+    format!("{pair:?} is not a label: write \"name=value\"")
 }
 
 impl TryFrom<SmolStr> for Labels {
@@ -168,7 +181,7 @@ impl fmt::Display for Labels {
 }
 
 /// One state of an object. Its version identifies its content.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Object {
     /// Where it is stored.
     pub key: Key,
@@ -183,7 +196,7 @@ pub struct Object {
 }
 
 /// An object as a subject reports it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Seen {
     /// Which object.
     pub key: Key,

@@ -1,12 +1,9 @@
 //! What the server sends, before it is encoded.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Object, Status, Token, Version};
 
 /// One thing that happens on a request's connection.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Reply {
     /// The connection is refused.
     Refused,
@@ -56,8 +53,8 @@ impl Reply {
 }
 
 /// How the body of an error response is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum BodyFormat {
     /// A `Status` on one line.
     #[default]
@@ -69,8 +66,7 @@ pub enum BodyFormat {
 }
 
 /// How a connection ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ending {
     /// The body ends properly.
     Close,
@@ -81,7 +77,7 @@ pub enum Ending {
 }
 
 /// One page of a list.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Page {
     /// The snapshot's version, or [`crate::NO_VERSION`].
     pub version: Version,
@@ -98,8 +94,7 @@ pub struct Page {
 }
 
 /// One line of a watch.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum WatchEvent {
     /// `ADDED`, `MODIFIED` or `DELETED`.
     Change {
@@ -122,8 +117,7 @@ pub enum WatchEvent {
 }
 
 /// The type of a watch event that carries an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ChangeKind {
     /// Created, or entered the selector.
     Added,
@@ -145,8 +139,7 @@ impl ChangeKind {
 }
 
 /// A bookmark's `k8s.io/initial-events-end` annotation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Marker {
     /// Absent: an ordinary bookmark.
     Absent,

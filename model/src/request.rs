@@ -1,6 +1,5 @@
 //! A list or watch request, decoded.
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::{Key, Scope, Status, Version};
@@ -9,7 +8,7 @@ use crate::{Key, Scope, Status, Version};
 pub type RequestId = usize;
 
 /// A GET on the collection.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request {
     /// `watch`.
     pub watch: bool,
@@ -30,10 +29,8 @@ pub struct Request {
     /// `timeoutSeconds`, unless it is zero. A negative one is `Some(0)`: the watch ends at once.
     pub timeout: Option<u64>,
     /// Whether its `Accept` header asks for metadata alone.
-    #[serde(default)]
     pub metadata_only: bool,
     /// Whether its `Accept-Encoding` header allows gzip.
-    #[serde(default)]
     pub gzip: bool,
     /// The refusal for a path or parameter that could not be decoded into the fields above.
     pub malformed: Option<Box<Status>>,
@@ -67,8 +64,7 @@ impl Request {
 }
 
 /// The `resourceVersion` parameter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum VersionParam {
     /// Absent or empty: the latest state.
     #[default]
@@ -80,7 +76,7 @@ pub enum VersionParam {
 }
 
 /// The `resourceVersionMatch` parameter.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum VersionMatch {
     /// That version or a later one.
     NotOlderThan,
@@ -102,7 +98,7 @@ impl VersionMatch {
 }
 
 /// A continue token. Like the real one it is stateless: it names a snapshot and a place in it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Token {
     /// The version of the first page.
     pub version: Version,

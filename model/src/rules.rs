@@ -37,7 +37,7 @@ pub(crate) use served::Served;
 pub use verdicts::Violation;
 use verdicts::{Verdicts, Wanted};
 
-use crate::{SubjectInfo, Trace, View};
+use crate::{Clock, SubjectInfo, Trace, View};
 
 /// Every client rule, in the order of reports.
 static CLIENT_RULES: &[&ClientRule] = &[
@@ -93,12 +93,63 @@ struct ClientRule {
     rule: Rule,
     /// Every way of breaking it. A final `*` stands for text that comes from the subject.
     causes: &'static [&'static str],
+    topic: Topic,
     /// The gravest breach by the server after which a client can still keep it.
     outlasts: Harm,
     needs: Needs,
     /// The first entry that gave the subject a chance to break it.
     chance: fn(&Trace) -> Option<usize>,
     check: fn(&Trace, &mut Verdicts),
+}
+
+/// What a rule is about. Searches treat some topics specially.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topic {
+    /// What the subject does during a run.
+    Conduct,
+    /// Where it stands when the run ends.
+    EndState,
+    /// Whether it keeps running, and lets others run.
+    Survival,
+    /// What it does when the server says nothing for minutes.
+    Silence,
+}
+
+impl Violation {
+    /// Whether it is about where the subject stands when the run ends.
+    pub fn is_about_end_state(&self) -> bool {
+        topic_of(self.rule) == Some(Topic::EndState)
+    }
+
+    /// Whether the subject crashed or had to be stopped.
+    pub fn is_breakdown(&self) -> bool {
+        topic_of(self.rule) == Some(Topic::Survival)
+    }
+
+    /// Whether it broke down or gave up, so that its last words may say why.
+    pub fn is_about_stopping(&self) -> bool {
+        self.is_breakdown() || self.cause == backs_off::STOPPED_ASKING
+    }
+
+    /// Whether it only says that something had not happened when the run ended, as a subject that is
+    /// merely slow may show.
+    pub fn needs_patience(&self) -> bool {
+        self.is_about_end_state()
+            || [backs_off::STOPPED_ASKING, no_panic::NEVER_WAITS].contains(&self.cause.as_str())
+    }
+}
+
+/// Whether only minutes of silence can put a rule to the test.
+pub fn needs_silence(rule: &Rule) -> bool {
+    topic_of(rule) == Some(Topic::Silence)
+}
+
+fn topic_of(rule: &Rule) -> Option<Topic> {
+    client_rule(rule).map(|client| client.topic)
+}
+
+fn client_rule(rule: &Rule) -> Option<&'static ClientRule> {
+    CLIENT_RULES.iter().copied().find(|client| client.rule.name == rule.name)
 }
 
 /// The least that a trace must show for a rule to be judged.
@@ -113,7 +164,7 @@ impl ClientRule {
     fn applies(&self, subject: &SubjectInfo) -> bool {
         let shown = match self.needs {
             Needs::View(view) => subject.view >= view,
-            Needs::InProcess(shows) => subject.in_process && shows(subject),
+            Needs::InProcess(shows) => subject.clock() == Clock::Virtual && shows(subject),
         };
         shown && subject.skips.iter().all(|(skipped, _)| skipped != self.rule.name)
     }
@@ -135,7 +186,7 @@ pub fn rules_for(subject: &SubjectInfo) -> impl Iterator<Item = &'static Rule> {
 
 /// The causes that a client rule can report. A final `*` stands for text that comes from the subject.
 pub fn causes_of(rule: &Rule) -> &'static [&'static str] {
-    CLIENT_RULES.iter().find(|client| client.rule == *rule).map_or(&[], |client| client.causes)
+    client_rule(rule).map_or(&[], |client| client.causes)
 }
 
 /// Every rule that the trace breaks, once for each cause.

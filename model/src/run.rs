@@ -1,40 +1,40 @@
 //! Plays the server's side of a scenario and records the trace. No I/O and no clock.
+//!
+//! A run is a [`Script`] that acts on a [`Stage`]: a store, one lane and a journal. [`OpenRun`] is no
+//! more than that. [`Run`] also follows what its subject shows, so that it can be judged.
 
-mod answer;
-mod asides;
+mod allowance;
 mod attribution;
 mod checkpoint;
 mod consumers;
-mod faults;
+mod mirror;
 mod open;
 mod real_time;
+mod reception;
 mod script;
+mod service;
 mod settings;
-mod untimed;
-mod world;
+mod stage;
 
-use std::collections::VecDeque;
-
-use crate::{
-    ClientConfig, Entry, Key, Millis, Observation, Reply, Request, RequestId, Scenario, Scope,
-    Seen, Server, Step, Stop, SubjectInfo, Token, Trace, Version, Watch, What,
-};
-pub use asides::Asides;
+use allowance::{Allowance, LIVE_REQUESTS_MAX};
 pub use attribution::Attribution;
 use attribution::Lists;
 use checkpoint::Keeping;
 pub use checkpoint::{Checkpoint, Offer};
-use consumers::Listener;
+use consumers::Consumers;
+use mirror::Mirror;
 pub use open::OpenRun;
-pub use real_time::StepProgress;
-use script::Task;
+pub use reception::{Asides, Form, Receipt};
+use script::Script;
+pub use script::StepProgress;
+use service::Service;
+use settings::HeldTo;
+use stage::{PLAYED, Stage};
 
-/// More unanswered requests than this are a flood.
-const PENDING_MAX: usize = 100;
-/// A subject may report this much before it has been sent anything.
-const REPORTS_FREE: usize = 1000;
-/// And this much for each reply or object that it is sent, and one more each second.
-const REPORTS_PER_ITEM: usize = 8;
+use crate::{
+    ConsumerInfo, Key, Millis, Observation, Reply, Request, RequestId, Scenario, Seen, Server,
+    Settings, Shown, Step, Stop, Strategy, SubjectInfo, Trace, Version, What,
+};
 
 /// What the caller of [`Run::next`] must do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,10 +62,11 @@ impl Timing {
 }
 
 #[derive(Clone, Debug)]
-struct OpenWatch {
-    id: RequestId,
-    watch: Watch,
-    deadline: Millis,
+enum Phase {
+    Steps,
+    /// Honest service, until the subject is right or has had every chance.
+    Settle(Service),
+    Done,
 }
 
 /// One run of a scenario.
@@ -76,170 +77,153 @@ struct OpenWatch {
 /// [`finish`](Self::finish).
 #[derive(Clone, Debug)]
 pub struct Run {
-    subject: SubjectInfo,
-    config: ClientConfig,
-    scope: Scope,
+    stage: Stage,
+    script: Script,
+    phase: Phase,
     timing: Timing,
     earliest_end: Millis,
-    steps: Vec<Step>,
-    task: Task,
-    server: Server,
-    now: Millis,
-    requests: Vec<Request>,
-    entries: Vec<Entry>,
-    outgoing_from: usize,
-    pending: VecDeque<RequestId>,
-    watches: Vec<OpenWatch>,
-    silent: Option<RequestId>,
-    last_token: Option<Token>,
-    cache: Vec<Seen>,
-    ready: bool,
-    /// One for each consumer.
-    listeners: Vec<Listener>,
-    reports: usize,
-    reports_allowed: usize,
+    checkpoint: Keeping,
+
+    subject: SubjectInfo,
+    held_to: HeldTo,
+    cache: Mirror,
+    is_ready: bool,
+    consumers: Consumers,
+    allowance: Allowance,
     asides: Asides,
     lists: Lists,
-    /// How many pages and events have been sent.
-    news: usize,
-    done: bool,
-    checkpoint: Keeping,
-    untimed: Option<Vec<Step>>,
 }
 
 impl Run {
     /// Sets up the store. The subject starts at time 0.
     pub fn new(scenario: &Scenario, subject: SubjectInfo, timing: Timing) -> Self {
-        let mut run = Self {
-            subject,
-            config: scenario.client.clone(),
-            scope: scenario.client.scope(),
+        Self {
+            stage: Stage::new(scenario),
+            script: Script::new(scenario.steps.clone(), timing.patience),
+            phase: Phase::Steps,
             timing,
             earliest_end: 0,
-            steps: scenario.steps.clone(),
-            task: Task::default(),
-            server: Server::new(&scenario.server),
-            now: 0,
-            requests: Vec::with_capacity(8),
-            entries: Vec::with_capacity(128),
-            outgoing_from: 0,
-            pending: VecDeque::new(),
-            watches: Vec::new(),
-            silent: None,
-            last_token: None,
-            cache: Vec::new(),
-            ready: false,
-            listeners: Vec::new(),
-            reports: 0,
-            reports_allowed: REPORTS_FREE,
+            checkpoint: Keeping::Off,
+            subject,
+            held_to: HeldTo::told(&scenario.client),
+            cache: Mirror::default(),
+            is_ready: false,
+            consumers: Consumers::default(),
+            allowance: Allowance::default(),
             asides: Asides::default(),
             lists: Lists::default(),
-            news: 0,
-            done: false,
-            checkpoint: Keeping::Off,
-            untimed: None,
-        };
-        run.set_up(scenario);
-        run
+        }
     }
 
-    /// The subject sent a request.
+    /// The subject's watcher sent a request.
     pub fn ask(&mut self, now: Millis, request: Request) -> RequestId {
-        let id = self.requests.len();
-        if self.admit(now) {
-            if self.subject.own_settings {
-                self.check_attribution(&request);
-                self.adopt_settings(&request);
-            }
-            self.requests.push(request);
-            self.pending.push_back(id);
-            self.record(What::Ask(id));
-            if self.pending.len() + self.watches.len() > PENDING_MAX {
-                self.observe(now, Observation::Stopped(Stop::Flooded));
-            }
+        if !self.admit(now) {
+            return self.stage.journal.requests().len();
+        }
+        let Stage { lane, journal, .. } = &mut self.stage;
+        if self.subject.settings() == Settings::Observed && !journal.has_watch() {
+            self.held_to.observe(&request, journal.requests());
+            self.subject.strategy = Strategy::of(&self.held_to.config);
+        }
+        let id = lane.ask(journal, request);
+        if lane.live_count() > LIVE_REQUESTS_MAX {
+            self.observe(now, Observation::Stopped(Stop::Flooded));
         }
         id
     }
 
     /// The subject dropped a connection. Nothing is recorded if the server had ended it.
     pub fn hang_up(&mut self, now: Millis, id: RequestId) {
-        let open = self.pending.contains(&id)
-            || self.watches.iter().any(|open| open.id == id)
-            || self.silent == Some(id);
-        if open && self.admit(now) {
-            self.forget(id);
-            self.record(What::HangUp(id));
+        if self.stage.lane.is_open(id) && self.admit(now) {
+            self.stage.lane.hang_up(&mut self.stage.journal, id);
         }
     }
 
     /// The subject showed something to its consumer.
     pub fn observe(&mut self, now: Millis, observation: Observation) {
-        if self.is_old_news(&observation) {
+        if self.consumers.is_old_news(&observation, &self.stage.journal) {
             self.count_aside(now);
         } else if self.admit(now) {
-            self.ready |= observation == Observation::Ready;
-            self.done |= matches!(observation, Observation::Stopped(_));
-            self.note_learning(&observation);
-            self.record(What::Observed(observation));
+            match observation {
+                Observation::Ready => self.is_ready = true,
+                Observation::Stopped(_) => self.phase = Phase::Done,
+                _ => self.consumers.note(&observation, &self.stage.journal),
+            }
+            self.stage.journal.record(What::Observed(observation));
         }
     }
 
     /// The subject's cache now holds just these objects. Sorts them, and records what changed.
     pub fn cache_holds(&mut self, now: Millis, objects: &mut [Seen]) {
         objects.sort_unstable();
-        if *objects == *self.cache || !self.admit(now) {
-            return;
+        if !self.cache.holds(objects) && self.admit(now) {
+            self.stage.journal.record(What::Cache(self.cache.replace(objects)));
         }
-        let find = |all: &[Seen], key: &Key| all.binary_search_by(|seen| seen.key.cmp(key)).is_ok();
-        let mut changes: Vec<_> = (objects.iter())
-            .filter(|seen| self.cache.binary_search(seen).is_err())
-            .map(|seen| (seen.key.clone(), Some(seen.version)))
-            .collect();
-        let gone = self.cache.iter().filter(|seen| !find(objects, &seen.key));
-        changes.extend(gone.map(|seen| (seen.key.clone(), None)));
-        self.cache.clear();
-        self.cache.extend_from_slice(objects);
-        self.record(What::Cache(changes));
     }
 
     /// The subject's cache now has this version under `key`, or nothing.
     pub fn cache_sets(&mut self, now: Millis, key: Key, version: Option<Version>) {
-        let place = self.cache.binary_search_by(|seen| seen.key.cmp(&key));
-        if place.ok().map(|at| self.cache[at].version) == version || !self.admit(now) {
-            return;
+        if self.cache.version_of(&key) != version && self.admit(now) {
+            self.cache.set(&key, version);
+            self.stage.journal.record(What::Cache(vec![(key, version)]));
         }
-        match (place, version) {
-            (Ok(at), Some(version)) => self.cache[at].version = version,
-            (Err(at), Some(version)) => self.cache.insert(at, Seen { key: key.clone(), version }),
-            (Ok(at) | Err(at), None) => drop(self.cache.remove(at)),
-        }
-        self.record(What::Cache(vec![(key, version)]));
+    }
+
+    /// Adds a consumer, and returns its index.
+    pub fn join(&mut self, consumer: ConsumerInfo) -> usize {
+        let index = self.consumers.join(&consumer);
+        self.subject.consumers.push(consumer);
+        index
     }
 
     /// Decides what the server does now. Calling it early, as after any act of the subject during
     /// a wait, is harmless.
     pub fn next(&mut self, now: Millis) -> Move {
-        self.now = self.now.max(now);
-        self.outgoing_from = self.entries.len();
-        while !self.done {
-            if let Some(next) = self.advance() {
+        self.stage.journal.advance_to(now);
+        self.stage.journal.begin_move();
+        loop {
+            let next = match &mut self.phase {
+                Phase::Steps => self.play_step(),
+                Phase::Settle(service) => {
+                    let next = service.serve_for(&mut self.stage, self.timing.settle);
+                    self.end_if_settled(next)
+                }
+                Phase::Done => Some(Move::Done),
+            };
+            if let Some(next) = next {
                 return next;
             }
         }
-        Move::Done
     }
 
     /// The replies of the last [`Move::Send`], in order.
     pub fn outgoing(&self) -> impl Iterator<Item = (RequestId, &Reply)> {
-        self.entries[self.outgoing_from..].iter().filter_map(|entry| match &entry.what {
-            What::Reply(id, reply) => Some((*id, reply)),
-            _ => None,
-        })
+        self.stage.journal.outgoing()
+    }
+
+    /// Whether the consumer with this index must wait.
+    pub fn is_paused(&self, consumer: usize) -> bool {
+        self.consumers.is_paused(consumer)
     }
 
     /// Whether the run is over, so that nothing more is recorded.
     pub fn is_done(&self) -> bool {
-        self.done
+        matches!(self.phase, Phase::Done)
+    }
+
+    /// How many entries the trace has so far.
+    pub fn entry_count(&self) -> usize {
+        self.stage.journal.entries().len()
+    }
+
+    /// How many of the subject's acts have left no entry.
+    pub fn aside_count(&self) -> u64 {
+        self.allowance.asides()
+    }
+
+    /// How much the subject may do at one instant before it is stopped as a flood.
+    pub fn burst_allowed(&self) -> u64 {
+        allowance::burst_allowed(&self.stage)
     }
 
     /// Keeps the settle phase going up to this time, even if all is right sooner.
@@ -247,63 +231,95 @@ impl Run {
         self.earliest_end = time;
     }
 
+    /// Asks for [`take_untimed_steps`](Self::take_untimed_steps). Call it before the run starts.
+    pub fn keep_untimed_steps(&mut self) {
+        self.script.keep_untimed_steps();
+    }
+
+    /// The steps that were played, with what the server did in place of each `wait`. How far a subject
+    /// gets within a wait depends on its delays, so only these put another through just the same.
+    pub fn take_untimed_steps(&mut self) -> Vec<Step> {
+        self.script.take_untimed_steps()
+    }
+
     /// What is known of the subject. One that is in this process says what it shows as it starts.
     pub fn subject_mut(&mut self) -> &mut SubjectInfo {
         &mut self.subject
     }
 
-    /// The store and its semantics.
-    pub fn server(&self) -> &Server {
-        &self.server
+    /// The played collection.
+    pub fn server(&self) -> Server<'_> {
+        self.stage.server()
     }
 
     /// The record of the run so far.
     pub fn finish(self) -> Trace {
-        Trace {
-            subject: self.subject,
-            config: self.config,
-            scope: self.scope,
-            history: self.server.into_history(),
-            requests: self.requests,
-            entries: self.entries,
-        }
+        let HeldTo { config, scope } = self.held_to;
+        let (requests, entries) = self.stage.journal.into_parts();
+        let history = self.stage.store.into_history(PLAYED);
+        Trace { subject: self.subject, config, scope, history, requests, entries }
     }
 
-    /// Whether one more act of the subject may be recorded. This is what bounds memory.
+    /// `None` means that a step or the last of them has ended.
+    fn play_step(&mut self) -> Option<Move> {
+        if self.checkpoint.is_due(self.script.steps_done()) {
+            if let Some(wait) = self.script.await_connection(&self.stage) {
+                return Some(wait);
+            }
+            self.checkpoint = Keeping::Kept(Checkpoint::of(&self.stage, &self.consumers));
+        }
+        if self.script.current().is_some() {
+            return self.script.advance(&mut self.stage, &mut self.consumers);
+        }
+        self.phase = Phase::Settle(Service::new(self.timing.patience));
+        self.stage.journal.record(What::Settle);
+        self.stage.stop_faults();
+        self.consumers.resume_all(&mut self.stage.journal).then_some(Move::Send)
+    }
+
+    /// Passes on the settle phase's next move, or ends the run if there is no use in waiting.
+    fn end_if_settled(&mut self, next: Option<Move>) -> Option<Move> {
+        let is_settled = match next {
+            Some(Move::Wait(until)) => until > self.earliest_end && self.has_converged(),
+            Some(_) => false,
+            None => true,
+        };
+        if is_settled {
+            self.end();
+        }
+        next.filter(|_| !is_settled)
+    }
+
+    fn has_converged(&self) -> bool {
+        let (server, scope) = (self.server(), &self.held_to.scope);
+        (self.is_ready || !self.subject.shows(Shown::Readiness))
+            && self.stage.lane.is_watched()
+            && (!self.subject.shows(Shown::Cache) || self.cache.fits(server.objects(scope)))
+            && self.consumers.are_up_to_date(server, scope)
+    }
+
+    fn end(&mut self) {
+        self.stage.journal.record(What::End);
+        self.phase = Phase::Done;
+    }
+
+    /// Whether one more act of the subject may be recorded. If not, the run is over.
     fn admit(&mut self, now: Millis) -> bool {
-        if self.done {
+        if self.is_done() {
             return false;
         }
-        self.now = self.now.max(now);
-        if self.reports >= self.reports_allowed + (self.now / 1000) as usize {
-            self.record(What::Observed(Observation::Stopped(Stop::Flooded)));
-            self.done = true;
-            return false;
+        self.stage.journal.advance_to(now);
+        if !self.allowance.spend_act(&self.stage) {
+            self.stage.journal.record(What::Observed(Observation::Stopped(Stop::Flooded)));
+            self.phase = Phase::Done;
         }
-        self.reports += 1;
-        true
+        !self.is_done()
     }
 
-    fn record(&mut self, what: What) {
-        self.entries.push(Entry { at: self.now, what });
-    }
-
-    fn send(&mut self, id: RequestId, reply: Reply) {
-        self.reports_allowed += REPORTS_PER_ITEM * (1 + reply.objects().len());
-        match &reply {
-            Reply::Page(page) => self.last_token.clone_from(&page.next),
-            Reply::End(_) => self.forget(id),
-            _ => {}
+    /// The subject did something that leaves no entry. Doing so without end is a flood.
+    fn count_aside(&mut self, now: Millis) {
+        if !self.allowance.spend_aside(&self.stage, now) {
+            self.observe(now, Observation::Stopped(Stop::Flooded));
         }
-        if matches!(reply, Reply::Page(_) | Reply::Event(_)) {
-            self.news += 1;
-        }
-        self.record(What::Reply(id, reply));
-    }
-
-    fn forget(&mut self, id: RequestId) {
-        self.pending.retain(|pending| *pending != id);
-        self.watches.retain(|open| open.id != id);
-        self.silent.take_if(|silent| *silent == id);
     }
 }

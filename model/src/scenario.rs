@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::object::{checked_key, is_name};
+use crate::object::is_name;
 use crate::{FieldSelector, Key, LabelSelector, Labels, Profile, Scope, Step, Version};
 
 /// What the world and the server do in one run. A step that does not apply does nothing, so
@@ -54,47 +53,34 @@ pub(crate) fn filler_key(number: u32) -> Key {
 }
 
 /// An object of the set-up.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InitialObject {
     /// Its key.
-    #[serde(deserialize_with = "checked_key")]
     pub object: Key,
     /// Its labels.
-    #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
 }
 
 /// What the subject is told to watch, and how.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ClientConfig {
     /// One namespace, or all.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<SmolStr>,
     /// The label selector.
-    #[serde(skip_serializing_if = "LabelSelector::is_empty")]
     pub labels: LabelSelector,
     /// The field selector.
-    #[serde(skip_serializing_if = "FieldSelector::is_empty")]
     pub fields: FieldSelector,
     /// Whether to use streaming lists, for a subject that can work either way.
-    #[serde(skip_serializing_if = "is_default")]
     pub streaming: bool,
     /// The `limit` of each list, or none.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub page_size: Option<u32>,
     /// How fresh a list must be.
-    #[serde(skip_serializing_if = "is_default")]
     pub consistency: Consistency,
     /// Whether watches ask for bookmarks.
-    #[serde(skip_serializing_if = "Clone::clone")]
     pub bookmarks: bool,
     /// The `timeoutSeconds` of each watch, or the subject's own default.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<u32>,
     /// Seeds the subject's backoff jitter.
-    #[serde(skip_serializing_if = "is_default")]
     pub jitter_seed: u32,
 }
 
@@ -142,8 +128,7 @@ impl ClientConfig {
 }
 
 /// How fresh a list must be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Consistency {
     /// The latest state.
     #[default]
@@ -153,20 +138,15 @@ pub enum Consistency {
 }
 
 /// What kind of server answers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ServerConfig {
     /// The version of the empty store.
-    #[serde(skip_serializing_if = "is_one")]
     pub start_version: Version,
     /// So many more objects exist at the start, without labels, in the namespace `filler`.
-    #[serde(skip_serializing_if = "is_default")]
     pub filler_objects: u32,
     /// Bodies arrive in pieces of this size, wherever that cuts them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub chunk_bytes: Option<u32>,
     /// Lasting traits of the server.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quirks: Vec<Quirk>,
 }
 
@@ -186,8 +166,8 @@ impl ServerConfig {
 }
 
 /// A trait that a server shows throughout a run, unless it [stops](Self::stops_at_settle).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Quirk {
     /// `--watch-cache=false`: version 0 is paged, and no read is stale.
     NoWatchCache,
@@ -209,7 +189,7 @@ pub enum Quirk {
 
 impl Quirk {
     /// Mildest first.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: &[Self] = &[
         Self::NoWatchCache,
         Self::NoStreamingLists,
         Self::EmptyContinue,
@@ -235,17 +215,28 @@ impl Quirk {
     }
 }
 
+/// A set of quirks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quirks(u64);
+
+impl Quirks {
+    pub(crate) fn of<'a>(quirks: impl IntoIterator<Item = &'a Quirk>) -> Self {
+        Self(quirks.into_iter().fold(0, |bits, quirk| bits | 1 << *quirk as u32))
+    }
+
+    pub(crate) fn contains(self, quirk: Quirk) -> bool {
+        self.0 & 1 << quirk as u32 != 0
+    }
+
+    /// Those that last through the settle phase.
+    pub(crate) fn after_settle(self) -> Self {
+        Self(self.0 & Self::of(Quirk::ALL.iter().filter(|quirk| !quirk.stops_at_settle())).0)
+    }
+}
+
 pub(crate) fn within(name: &str, value: u64, least: u64, most: u64) -> Result<(), String> {
     match (least..=most).contains(&value) {
         true => Ok(()),
         false => Err(format!("`{name}` is {value}, but must be from {least} to {most}")),
     }
-}
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-pub(crate) fn is_one<T: From<u8> + PartialEq>(value: &T) -> bool {
-    *value == T::from(1)
 }

@@ -13,7 +13,7 @@ use crate::{Key, Labels, Object};
 pub use fields::FieldSelector;
 
 /// A namespace, or all of them, with both selectors.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scope {
     /// `None` is every namespace.
     pub namespace: Option<SmolStr>,

@@ -1,116 +1,92 @@
-//! An honest API server for one resource. Faults are added on top, by [`crate::Run`].
-//!
-//! It leaves out authentication, admission, finalizers and every encoding matter.
+//! What an honest API server answers to a list or a watch. A lane adds the faults.
 
 mod list;
 mod status;
 mod validate;
 mod watch;
 
+pub(crate) use list::PageCounter;
 pub use status::{Status, StatusCause};
 pub use validate::validate;
 pub use watch::{Refusal, Watch};
 
-use crate::{History, Key, Labels, Object, Quirk, ServerConfig, Version};
+use crate::scenario::Quirks;
+use crate::{CollectionId, Contents, History, Key, Object, Quirk, Scope, Store, Version};
 
-/// A store with history, and the list and watch semantics over it.
-#[derive(Clone, Debug)]
-pub struct Server {
-    history: History,
-    version: Version,
-    compacted: Version,
-    quirks: Vec<Quirk>,
-    last_count: Option<list::Count>,
+/// One collection of a store, as a server with some quirks serves it.
+#[derive(Clone, Copy, Debug)]
+pub struct Server<'a> {
+    store: &'a Store,
+    collection: CollectionId,
+    quirks: Quirks,
 }
 
-impl Server {
-    /// An empty store.
-    pub fn new(config: &ServerConfig) -> Self {
-        Self {
-            history: History::default(),
-            version: config.start_version,
-            compacted: 0,
-            quirks: config.quirks.clone(),
-            last_count: None,
-        }
+impl<'a> Server<'a> {
+    /// Serves `collection`.
+    pub fn new(store: &'a Store, collection: CollectionId, quirks: &[Quirk]) -> Self {
+        Self::with_quirks(store, collection, Quirks::of(quirks))
     }
 
-    /// Every write so far.
-    pub fn history(&self) -> &History {
-        &self.history
+    pub(crate) fn with_quirks(store: &'a Store, collection: CollectionId, quirks: Quirks) -> Self {
+        Self { store, collection, quirks }
     }
 
-    pub(crate) fn into_history(self) -> History {
-        self.history
+    /// Every write to the collection.
+    pub fn history(self) -> &'a History {
+        self.store.history(self.collection)
     }
 
-    /// The newest version.
-    pub fn version(&self) -> Version {
-        self.version
+    /// What clients have written into its objects.
+    pub fn contents(self) -> &'a Contents {
+        self.store.contents(self.collection)
+    }
+
+    /// The store's newest version.
+    pub fn version(self) -> Version {
+        self.store.version()
     }
 
     /// The object under `key` now.
-    pub fn get(&self, key: &Key) -> Option<&Object> {
-        self.history.get(key, self.version)
+    pub fn get(self, key: &Key) -> Option<&'a Object> {
+        self.store.get(self.collection, key)
     }
 
-    /// Creates or replaces an object, and returns its new version.
-    pub fn put(&mut self, key: &Key, labels: Labels, undecodable: bool) -> Version {
-        self.version += 1;
-        let version = self.version;
-        let created = self.get(key).map_or(version, |object| object.created);
-        self.history
-            .push(Object { key: key.clone(), created, version, labels, undecodable }, false);
-        version
+    /// The same, if `scope` picks it out.
+    pub(crate) fn get_in(self, scope: &Scope, key: &Key) -> Option<&'a Object> {
+        self.get(key).filter(|object| scope.contains(object))
     }
 
-    /// Deletes an object, if it exists, and returns the version of the delete.
-    pub fn delete(&mut self, key: &Key) -> Option<Version> {
-        let object = Object { version: self.version + 1, ..self.get(key)?.clone() };
-        self.version += 1;
-        self.history.push(object, true);
-        Some(self.version)
-    }
-
-    /// Uses up versions, as writes to other resources do.
-    pub fn skip_versions(&mut self, count: u64) {
-        self.version += count;
-    }
-
-    /// Stops serving every version below `version`.
-    pub fn compact(&mut self, version: Version) {
-        self.compacted = self.compacted.max(version.min(self.version));
+    /// The objects that `scope` picks out now, in key order.
+    pub(crate) fn objects(self, scope: &'a Scope) -> impl Iterator<Item = &'a Object> {
+        self.history().snapshot(scope, self.version())
     }
 
     /// Whether the server has this trait.
-    pub fn has(&self, quirk: Quirk) -> bool {
-        self.quirks.contains(&quirk)
-    }
-
-    pub(crate) fn retain_quirks(&mut self, keep: impl Fn(&Quirk) -> bool) {
-        self.quirks.retain(keep);
+    pub fn has(self, quirk: Quirk) -> bool {
+        self.quirks.contains(quirk)
     }
 
     /// The newest version held by a replica that has missed the last `writes` writes.
-    pub fn version_behind(&self, writes: usize) -> Version {
-        let changes = self.history.changes();
+    pub fn version_behind(self, writes: usize) -> Version {
+        let changes = self.history().changes();
         let first_missed = changes.get(changes.len().saturating_sub(writes));
-        first_missed.map_or(self.version, |change| change.object.version - 1)
+        first_missed.map_or(self.version(), |change| change.object.version - 1)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Request, VersionMatch, VersionParam};
+    use crate::{Labels, Request, VersionMatch, VersionParam};
 
     #[test]
     fn a_name_is_one_key_only_if_the_resource_has_no_namespaces() {
         for (namespace, has_token) in [("", false), ("a", true)] {
-            let mut server = Server::new(&ServerConfig::default());
+            let mut store = Store::new(1);
             for name in ["x", "y"] {
-                server.put(&Key::new(namespace, name), Labels::default(), false);
+                store.put(CollectionId::FIRST, &Key::new(namespace, name), Labels::default());
             }
+            let server = Server::new(&store, CollectionId::FIRST, &[]);
             let mut request = Request { limit: Some(1), ..Request::default() };
             request.scope.fields = "metadata.name=x".parse().unwrap();
             let page = server.list(&request, server.version()).unwrap();
@@ -120,8 +96,8 @@ mod tests {
 
     #[test]
     fn without_a_cache_only_a_streaming_list_from_the_future_is_told_when_to_retry() {
-        let config = ServerConfig { quirks: vec![Quirk::NoWatchCache], ..ServerConfig::default() };
-        let mut server = Server::new(&config);
+        let store = Store::new(1);
+        let server = Server::new(&store, CollectionId::FIRST, &[Quirk::NoWatchCache]);
         let (version, version_match) = (VersionParam::At(9), Some(VersionMatch::NotOlderThan));
         let list = Request { version, version_match, ..Request::default() };
         assert_eq!(server.list(&list, 1).unwrap_err().retry_after, None);

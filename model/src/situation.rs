@@ -1,13 +1,33 @@
 //! The situations that a search must reach before its pass means anything.
 
-use crate::rules::Served;
-use crate::{
-    Breach, ChangeKind, Consistency, Ending, Marker, Millis, Page, Profile, Reply, Request,
-    RequestId, Strategy, Trace, Version, WatchEvent, What,
-};
+mod spotter;
+
+use crate::{Consistency, Profile, Settings, Strategy, Trace};
+
+/// The least that an exploration must allow, to reach a situation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LeastBounds {
+    /// Different objects.
+    pub objects: u8,
+    /// Writes after the set-up.
+    pub writes: u8,
+    /// Faults.
+    pub faults: u8,
+}
+
+/// How a subject must load the state, to meet a situation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Loading {
+    Either,
+    Lists,
+    Streams,
+}
 
 macro_rules! situations {
-    ($($variant:ident $name:literal $profile:ident $strategy:ident $text:literal;)*) => {
+    ($(
+        $variant:ident $name:literal $profile:ident $loading:ident
+        ($objects:literal, $writes:literal, $faults:literal) $text:literal;
+    )*) => {
         /// Something that the server put a subject through.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Situation {
@@ -28,73 +48,144 @@ macro_rules! situations {
                 match self { $(Self::$variant => $text,)* }
             }
 
-            /// Whether a subject with this strategy can meet it under this profile.
-            pub fn is_reachable(self, profile: Profile, strategy: Strategy) -> bool {
-                let (mildest, needed) = match self {
-                    $(Self::$variant => (Profile::$profile, Strategy::$strategy),)*
-                };
-                profile >= mildest && (needed == strategy || [needed, strategy].contains(&Strategy::Unknown))
+            /// The mildest profile in which it occurs.
+            pub fn profile(self) -> Profile {
+                match self { $(Self::$variant => Profile::$profile,)* }
+            }
+
+            /// What an exploration needs to reach it.
+            pub fn least_bounds(self) -> LeastBounds {
+                match self {$(
+                    Self::$variant => {
+                        LeastBounds { objects: $objects, writes: $writes, faults: $faults }
+                    }
+                )*}
+            }
+
+            /// A test for it that captures nothing, as a property of a model checker must.
+            pub fn test<Model, State: AsRef<Situations>>(self) -> fn(&Model, &State) -> bool {
+                match self {
+                    $(Self::$variant => |_, state| state.as_ref().contains(Self::$variant),)*
+                }
+            }
+
+            fn loading(self) -> Loading {
+                match self { $(Self::$variant => Loading::$loading,)* }
             }
         }
     };
 }
 
-// The strategy column says which subjects must meet it. `Unknown` is all of them. A streaming
-// subject that never asks for version 0 cannot meet a stale replica, and is right not to.
+// Each has its name, its mildest profile, the subjects that must meet it, and its least objects, writes
+// and faults. A streaming subject that never asks for version 0 cannot meet a stale replica, and is
+// right not to.
 situations! {
-    ObjectSent "object-sent" Apiserver Unknown "An object was sent.";
-    SecondPage "second-page" Apiserver ListWatch "A list reached its second page.";
-    ThirdPage "third-page" Apiserver ListWatch "A list reached its third page.";
-    EmptyPage "empty-page" Apiserver ListWatch "A later page of a list was empty.";
-    WriteBetweenPages "write-between-pages" Apiserver ListWatch "A page was older than the store.";
-    TokenExpired "token-expired-mid-list" Apiserver ListWatch "A continue token got 410.";
-    EndMarker "end-marker" Apiserver StreamingList "A streaming list reached its end marker.";
-    CutBeforeMarker "cut-before-marker" Apiserver StreamingList "A streaming list ended early.";
-    StaleReplica "stale-replica" Apiserver ListWatch "A lagging replica sent the whole state.";
-    SameName "same-name-in-two-namespaces" Apiserver Unknown "Two objects shared a name.";
-    Recreated "recreated" Apiserver Unknown "An object was sent that had had another UID.";
-    EnteredSelector "entered-selector" Apiserver Unknown "A relabel was sent as an add.";
-    LeftSelector "left-selector" Apiserver Unknown "A relabel was sent as a delete.";
-    DigitBoundary "version-gained-a-digit" Apiserver Unknown "A resumed version was longer than the loaded one.";
-    ResumedFromBookmark "resumed-from-bookmark" Apiserver Unknown "A watch resumed from a bookmark.";
-    WatchTimedOut "watch-timed-out" Apiserver Unknown "A watch lived out its timeout.";
-    DeleteDuringGap "delete-during-gap" Apiserver Unknown "A delete was sent that was made while no watch was open.";
-    WatchExpired "watch-expired" Apiserver Unknown "A watch got 410 as an event.";
-    Resync "resync" Apiserver Unknown "The whole state was sent a second time.";
-    DeleteFoundByResync "delete-found-by-resync" Apiserver Unknown "Only a resync showed that an object was gone.";
-    RelistToNothing "relist-to-nothing" Apiserver Unknown "A resync emptied the collection.";
-    HttpError "http-error" Apiserver Unknown "A request got an error status.";
-    Refused "connection-refused" Apiserver Unknown "A connection was refused.";
-    LongOutage "long-outage" Apiserver Unknown "Twelve requests in a row failed.";
-    CutMidLine "cut-mid-line" Apiserver Unknown "A body ended inside a page or an event.";
-    SilenceBeforeHeaders "silence-before-headers" Apiserver Unknown "A request got no answer.";
-    SilenceAfterHeaders "silence-after-headers" Apiserver Unknown "A body went silent.";
-    SentWhilePaused "sent-while-paused" Apiserver Unknown "An object was sent while a consumer was paused.";
-    ShortPage "short-page" Contract ListWatch "A page below the limit had a token.";
-    EmptyContinue "empty-continue" Contract ListWatch "A last page had an empty token.";
-    NullItems "null-items" Contract ListWatch "A page had null for its items.";
-    GoneAsStatus "watch-got-http-410" Contract Unknown "A watch got 410 as its HTTP status.";
-    Undecodable "undecodable-object" Contract Unknown "An object did not fit the subject's type.";
-    DeleteBeforeMarker "delete-before-marker" Broken StreamingList "A delete came before the end marker.";
-    MissingMarker "missing-marker" Broken StreamingList "A streaming list got no end marker.";
-    UnaskedMarker "unasked-marker" Broken Unknown "A watch got an end marker that it did not wait for.";
-    FalseMarker "false-marker" Broken Unknown "A bookmark's annotation said false.";
-    MissingVersion "missing-version" Broken Unknown "A page or an event had no version.";
-    SilentExpiry "silent-expiry" Broken Unknown "An expired watch was closed without a 410.";
+    ObjectSent "object-sent" Apiserver Either (1, 0, 0)
+        "An object was sent.";
+    SecondPage "second-page" Apiserver Lists (2, 0, 0)
+        "A list reached its second page.";
+    ThirdPage "third-page" Apiserver Lists (3, 0, 0)
+        "A list reached its third page.";
+    EmptyPage "empty-page" Apiserver Lists (2, 1, 0)
+        "A later page of a list was empty.";
+    WriteBetweenPages "write-between-pages" Apiserver Lists (2, 1, 0)
+        "A page was older than the store.";
+    TokenExpired "token-expired-mid-list" Apiserver Lists (2, 0, 0)
+        "A continue token got 410.";
+    EndMarker "end-marker" Apiserver Streams (0, 0, 0)
+        "A streaming list reached its end marker.";
+    CutBeforeMarker "cut-before-marker" Apiserver Streams (0, 0, 1)
+        "A streaming list ended early.";
+    StaleReplica "stale-replica" Apiserver Lists (1, 0, 1)
+        "A lagging replica sent the whole state.";
+    SameName "same-name-in-two-namespaces" Apiserver Either (2, 0, 0)
+        "Two objects shared a name.";
+    Recreated "recreated" Apiserver Either (1, 2, 0)
+        "An object was sent that had had another UID.";
+    EnteredSelector "entered-selector" Apiserver Either (1, 2, 0)
+        "A relabel was sent as an add.";
+    LeftSelector "left-selector" Apiserver Either (1, 1, 0)
+        "A relabel was sent as a delete.";
+    DigitBoundary "version-gained-a-digit" Apiserver Either (1, 1, 1)
+        "A resumed version was longer than the loaded one.";
+    ResumedFromBookmark "resumed-from-bookmark" Apiserver Either (1, 1, 1)
+        "A watch resumed from a bookmark.";
+    WatchTimedOut "watch-timed-out" Apiserver Either (0, 0, 1)
+        "A watch lived out its timeout.";
+    DeleteDuringGap "delete-during-gap" Apiserver Either (1, 1, 1)
+        "A delete was sent that was made while no watch was open.";
+    WatchExpired "watch-expired" Apiserver Either (0, 0, 1)
+        "A watch got 410 as an event.";
+    Resync "resync" Apiserver Either (0, 0, 1)
+        "The whole state was sent a second time.";
+    DeleteFoundByResync "delete-found-by-resync" Apiserver Either (1, 1, 1)
+        "Only a resync showed that an object was gone.";
+    RelistToNothing "relist-to-nothing" Apiserver Either (1, 1, 1)
+        "A resync emptied the collection.";
+    HttpError "http-error" Apiserver Either (0, 0, 1)
+        "A request got an error status.";
+    Refused "connection-refused" Apiserver Either (0, 0, 1)
+        "A connection was refused.";
+    LongOutage "long-outage" Apiserver Either (0, 0, 1)
+        "Twelve requests in a row failed.";
+    CutMidLine "cut-mid-line" Apiserver Either (1, 0, 1)
+        "A body ended inside a page or an event.";
+    SilenceBeforeHeaders "silence-before-headers" Apiserver Either (0, 0, 1)
+        "A request got no answer.";
+    SilenceAfterHeaders "silence-after-headers" Apiserver Either (0, 0, 1)
+        "A body went silent.";
+    SentWhilePaused "sent-while-paused" Apiserver Either (1, 0, 1)
+        "An object was sent while a consumer was paused.";
+    ShortPage "short-page" Contract Lists (2, 0, 0)
+        "A page below the limit had a token.";
+    EmptyContinue "empty-continue" Contract Lists (0, 0, 1)
+        "A last page had an empty token.";
+    NullItems "null-items" Contract Lists (0, 0, 1)
+        "A page had null for its items.";
+    GoneAsStatus "watch-got-http-410" Contract Either (0, 0, 1)
+        "A watch got 410 as its HTTP status.";
+    Undecodable "undecodable-object" Contract Either (1, 1, 1)
+        "An object did not fit the subject's type.";
+    DeleteBeforeMarker "delete-before-marker" Broken Streams (1, 1, 1)
+        "A delete came before the end marker.";
+    MissingMarker "missing-marker" Broken Streams (0, 0, 1)
+        "A streaming list got no end marker.";
+    UnaskedMarker "unasked-marker" Broken Either (0, 0, 1)
+        "A watch got an end marker that it did not wait for.";
+    FalseMarker "false-marker" Broken Either (0, 0, 1)
+        "A bookmark's annotation said false.";
+    MissingVersion "missing-version" Broken Either (0, 0, 1)
+        "A page or an event had no version.";
+    SilentExpiry "silent-expiry" Broken Either (0, 0, 2)
+        "An expired watch was closed without a 410.";
+}
+
+impl Situation {
+    /// Whether a subject with this strategy can meet it under this profile.
+    pub fn is_reachable(self, profile: Profile, strategy: Strategy) -> bool {
+        let ruled_out = match strategy {
+            Strategy::ListWatch => Some(Loading::Streams),
+            Strategy::StreamingList => Some(Loading::Lists),
+            Strategy::Unknown => None,
+        };
+        profile >= self.profile() && Some(self.loading()) != ruled_out
+    }
 }
 
 /// A set of situations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Situations(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Situations([bool; Situation::ALL.len()]);
+
+impl Default for Situations {
+    fn default() -> Self {
+        Self([false; Situation::ALL.len()])
+    }
+}
 
 impl Situations {
     /// The situations that occur in a trace.
     pub fn of(trace: &Trace) -> Self {
-        let mut spotter = Spotter { trace, state: State::default() };
-        for entry in &trace.entries {
-            spotter.see(entry.at, &entry.what);
-        }
-        spotter.state.found
+        spotter::spot(trace)
     }
 
     /// The situations that this trace's subject could meet, as far as it has a say in them.
@@ -104,7 +195,7 @@ impl Situations {
         let is_open = |situation: &Situation| match situation {
             _ if !situation.is_reachable(Profile::Broken, subject.strategy) => false,
             SentWhilePaused => subject.consumers.iter().any(|consumer| consumer.pausable),
-            _ if !subject.own_settings => true,
+            _ if subject.settings() == Settings::Told => true,
             SecondPage | ThirdPage | EmptyPage | WriteBetweenPages | TokenExpired => {
                 config.page_size == Some(1) && config.consistency == Consistency::MostRecent
             }
@@ -124,185 +215,28 @@ impl Situations {
     /// The members of either set.
     #[must_use]
     pub fn union(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }
 
     /// Whether the set has it.
     pub fn contains(self, situation: Situation) -> bool {
-        self.0 & 1 << situation as u32 != 0
+        self.0[situation as usize]
     }
 
     /// The members, in the order of [`Situation::ALL`].
     pub fn iter(self) -> impl Iterator<Item = Situation> {
-        let rests = std::iter::successors(Some(self.0), |bits| Some(bits & bits.wrapping_sub(1)));
-        rests.map_while(|bits| Situation::ALL.get(bits.trailing_zeros() as usize).copied())
+        Situation::ALL.iter().copied().filter(move |situation| self.contains(*situation))
     }
 
     fn add_if(&mut self, condition: bool, situation: Situation) {
-        self.0 |= u64::from(condition) << situation as u32;
+        self.0[situation as usize] |= condition;
     }
 }
 
 impl FromIterator<Situation> for Situations {
     fn from_iter<I: IntoIterator<Item = Situation>>(situations: I) -> Self {
-        Self(situations.into_iter().fold(0, |bits, situation| bits | 1 << situation as u32))
-    }
-}
-
-#[derive(Default)]
-struct State {
-    found: Situations,
-    served: Served,
-    /// The version up to which the subject has been sent everything.
-    sent: Option<Version>,
-    pages: u32,
-    failures: u32,
-    paused: u32,
-    bookmark: Option<Version>,
-    /// The last request to get headers, when, and the newest write by then.
-    opened: Option<(RequestId, Millis, Version)>,
-    /// The newest write when the last watch ended.
-    gap_began: Version,
-}
-
-struct Spotter<'a> {
-    trace: &'a Trace,
-    state: State,
-}
-
-impl Spotter<'_> {
-    fn note(&mut self, condition: bool, situation: Situation) {
-        self.state.found.add_if(condition, situation);
-    }
-
-    fn see(&mut self, at: Millis, what: &What) {
-        let was_whole = self.state.served.is_whole();
-        self.state.served.see(self.trace, what);
-        let served = self.state.served;
-        match what {
-            What::Ask(id) => {
-                if let Some(version) = self.trace.requests[*id].resumes_from() {
-                    let digits = |version: Version| version.checked_ilog10();
-                    let longer = digits(version) > digits(served.loaded_version());
-                    self.note(longer, Situation::DigitBoundary);
-                    self.note(self.state.bookmark == Some(version), Situation::ResumedFromBookmark);
-                }
-            }
-            What::Snapshot(_, version) => {
-                self.state.pages = 0;
-                self.note(*version < served.written, Situation::StaleReplica);
-            }
-            What::Pause(_) => self.state.paused += 1,
-            What::Resume(_) => self.state.paused = self.state.paused.saturating_sub(1),
-            What::Breach(_, breach) => self.note(true, of_breach(*breach)),
-            What::Reply(id, reply) => self.see_reply(at, *id, reply),
-            _ => {}
-        }
-        if served.is_whole() && !was_whole {
-            self.see_load(served.loaded_version());
-        }
-    }
-
-    fn see_reply(&mut self, at: Millis, id: RequestId, reply: &Reply) {
-        let request = &self.trace.requests[id];
-        let failed = matches!(reply, Reply::Refused | Reply::Failure(..));
-        self.state.failures = if failed { self.state.failures + 1 } else { 0 };
-        self.note(self.state.failures >= 12, Situation::LongOutage);
-        self.note(!reply.objects().is_empty(), Situation::ObjectSent);
-        self.note(reply.objects().iter().any(|object| object.undecodable), Situation::Undecodable);
-        self.note(self.state.paused > 0 && !reply.objects().is_empty(), Situation::SentWhilePaused);
-        let opened = self.state.opened.filter(|(opened, ..)| *opened == id);
-        match reply {
-            Reply::Refused => self.note(true, Situation::Refused),
-            Reply::Failure(status, _) => {
-                self.note(true, Situation::HttpError);
-                self.note(status.code == 410 && request.watch, Situation::GoneAsStatus);
-                self.note(status.code == 410 && request.token.is_some(), Situation::TokenExpired);
-            }
-            Reply::Page(page) => self.see_page(request, page),
-            Reply::Headers => self.state.opened = Some((id, at, self.state.served.written)),
-            Reply::Event(event) => self.see_event(event),
-            Reply::Fragment(..) => self.note(true, Situation::CutMidLine),
-            Reply::Silence => {
-                self.note(opened.is_none(), Situation::SilenceBeforeHeaders);
-                self.note(opened.is_some(), Situation::SilenceAfterHeaders);
-            }
-            Reply::End(ending) => {
-                let lived = opened.map(|(_, since, _)| (at - since) / 1000);
-                let timed_out = request.timeout.is_some() && lived >= request.timeout;
-                self.note(timed_out && *ending == Ending::Close, Situation::WatchTimedOut);
-                let early = request.is_streaming_list() && !self.state.served.is_whole();
-                self.note(early, Situation::CutBeforeMarker);
-                self.state.gap_began = self.state.served.written;
-            }
-        }
-    }
-
-    fn see_page(&mut self, request: &Request, page: &Page) {
-        self.state.pages += 1;
-        let (later, empty) = (self.state.pages > 1, page.items.is_empty());
-        self.note(later, Situation::SecondPage);
-        self.note(self.state.pages > 2, Situation::ThirdPage);
-        self.note(later && empty, Situation::EmptyPage);
-        self.note(later && page.version < self.state.served.written, Situation::WriteBetweenPages);
-        let short = request.limit > Some(page.items.len() as u64);
-        self.note(short && page.next.is_some(), Situation::ShortPage);
-        self.note(page.empty_continue && page.next.is_none(), Situation::EmptyContinue);
-        self.note(page.null_items && empty, Situation::NullItems);
-    }
-
-    fn see_event(&mut self, event: &WatchEvent) {
-        match event {
-            WatchEvent::Error(status) => self.note(status.code == 410, Situation::WatchExpired),
-            WatchEvent::Bookmark { version, marker } => {
-                self.note(*marker == Marker::End, Situation::EndMarker);
-                let advances = *marker == Marker::Absent && Some(*version) > self.state.sent;
-                self.state.bookmark = advances.then_some(*version);
-            }
-            WatchEvent::Change { kind, initial: true, .. } => {
-                self.note(*kind == ChangeKind::Deleted, Situation::DeleteBeforeMarker);
-            }
-            WatchEvent::Change { kind, object, .. } => {
-                let history = &self.trace.history;
-                let Some(change) = history.after(object.version.saturating_sub(1)).first() else {
-                    return;
-                };
-                let relabelled = !change.deleted && history.before(change).is_some();
-                self.note(relabelled && *kind == ChangeKind::Added, Situation::EnteredSelector);
-                self.note(relabelled && *kind == ChangeKind::Deleted, Situation::LeftSelector);
-                self.note(history.is_reborn(change), Situation::Recreated);
-                let reopened = self.state.opened.map_or(0, |(.., written)| written);
-                let in_gap = (self.state.gap_began + 1..=reopened).contains(&object.version);
-                self.note(change.deleted && in_gap, Situation::DeleteDuringGap);
-                self.state.sent = self.state.sent.map(|sent| sent.max(object.version));
-            }
-        }
-    }
-
-    fn see_load(&mut self, version: Version) {
-        let (history, scope) = (&self.trace.history, &self.trace.scope);
-        if let Some(sent) = self.state.sent.replace(version) {
-            let gone = history.snapshot(scope, sent).any(|object| {
-                !history.get(&object.key, version).is_some_and(|now| scope.contains(now))
-            });
-            self.note(true, Situation::Resync);
-            self.note(gone, Situation::DeleteFoundByResync);
-            let nothing = gone && history.snapshot(scope, version).next().is_none();
-            self.note(nothing, Situation::RelistToNothing);
-        } else {
-            let few = || history.snapshot(scope, version).take(8).map(|object| object.key.name());
-            let twice = few().enumerate().any(|(at, name)| few().take(at).any(|n| n == name));
-            self.note(twice, Situation::SameName);
-        }
-    }
-}
-
-fn of_breach(breach: Breach) -> Situation {
-    match breach {
-        Breach::MissingMarker => Situation::MissingMarker,
-        Breach::UnaskedMarker => Situation::UnaskedMarker,
-        Breach::FalseMarker => Situation::FalseMarker,
-        Breach::MissingVersion => Situation::MissingVersion,
-        Breach::SilentExpiry => Situation::SilentExpiry,
+        let mut set = Self::default();
+        situations.into_iter().for_each(|situation| set.0[situation as usize] = true);
+        set
     }
 }

@@ -1,61 +1,95 @@
 //! What the rules need to know about a subject.
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::ClientConfig;
 
 /// Who is judged, and how much of it the trace shows.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+///
+/// The hidden fields are public because programs read them. Ask [`clock`](Self::clock),
+/// [`settings`](Self::settings) and [`shows`](Self::shows) instead.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SubjectInfo {
     /// Its name in findings.
     pub name: SmolStr,
     /// How it loads the state.
     pub strategy: Strategy,
-    /// How much of it the trace shows.
+    /// How much of its cache the trace shows.
     pub view: View,
-    /// Whether it runs on virtual time, where delays are exact. Another process does not.
-    #[serde(default)]
+    #[doc(hidden)]
     pub in_process: bool,
-    /// Whether the trace has the errors that it passes on.
-    #[serde(default)]
+    #[doc(hidden)]
     pub shows_errors: bool,
-    /// Whether it chooses its own scope and options. They are then read from its first requests.
-    #[serde(default)]
+    #[doc(hidden)]
     pub own_settings: bool,
     /// Whether it has a layer that repeats a throttled or timed-out request without a word.
-    #[serde(default)]
     pub retries: bool,
-    /// Whether a broken *should* is only a warning for it.
-    #[serde(default)]
+    /// Whether a broken *should* is only a warning for it. No rule reads this.
     pub lenient: bool,
     /// The rules that it is not held to, each with the reason.
-    #[serde(default)]
     pub skips: Vec<(SmolStr, SmolStr)>,
     /// Those who learn from it.
-    #[serde(default)]
     pub consumers: Vec<ConsumerInfo>,
     /// The names of its author's own invariants.
-    #[serde(default)]
     pub invariants: Vec<SmolStr>,
     /// The built-in subjects whose code it contains, if it is built in itself. Their known findings
     /// cover it too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares_code_with: Vec<SmolStr>,
 }
 
+/// The three kinds of subject.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A whole client in this process. It is told its settings, and shows everything.
+    Client,
+    /// Code on top of a watcher, in this process. It chooses its settings, and says what it shows.
+    Pipeline,
+    /// A client in another process. It is told its settings, and shows what it prints.
+    Process,
+}
+
+/// The time that a subject runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    /// Paused time in this process. Delays are exact, and the server moves only when the subject
+    /// is idle.
+    Virtual,
+    /// The wall clock. What the subject shows may run behind the wire.
+    Real,
+}
+
+/// Where the scope and options come from that a subject is held to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Settings {
+    /// From the scenario.
+    Told,
+    /// From its own first requests.
+    Observed,
+}
+
+/// Something of a subject that a trace may show, beside its requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shown {
+    /// What its cache holds.
+    Cache,
+    /// When its cache is ready for readers.
+    Readiness,
+    /// Each of its events, and its cache just after.
+    Events,
+    /// The errors that it passes on.
+    Errors,
+}
+
 impl SubjectInfo {
-    /// A subject with no consumers, which is held to the scenario's settings and to every rule
-    /// that its view allows.
-    pub fn new(name: SmolStr, strategy: Strategy, view: View) -> Self {
+    /// A subject with no consumers, which is held to every rule that its role allows.
+    pub fn new(name: SmolStr, strategy: Strategy, role: Role) -> Self {
         Self {
             name,
             strategy,
-            view,
-            in_process: view == View::Inside,
-            shows_errors: view == View::Inside,
-            own_settings: false,
+            view: if role == Role::Client { View::Inside } else { View::Requests },
+            in_process: role != Role::Process,
+            shows_errors: role == Role::Client,
+            own_settings: role == Role::Pipeline,
             retries: false,
             lenient: false,
             skips: Vec::new(),
@@ -65,14 +99,53 @@ impl SubjectInfo {
         }
     }
 
-    pub(crate) fn consumer_name(&self, index: usize) -> &str {
-        self.consumers.get(index).map_or("?", |consumer| &consumer.name)
+    /// Which kind of subject it is.
+    pub fn role(&self) -> Role {
+        match (self.clock(), self.settings()) {
+            (Clock::Real, _) => Role::Process,
+            (Clock::Virtual, Settings::Told) => Role::Client,
+            (Clock::Virtual, Settings::Observed) => Role::Pipeline,
+        }
+    }
+
+    /// The time that it runs on.
+    pub fn clock(&self) -> Clock {
+        if self.in_process { Clock::Virtual } else { Clock::Real }
+    }
+
+    /// Where its settings come from.
+    pub fn settings(&self) -> Settings {
+        if self.own_settings { Settings::Observed } else { Settings::Told }
+    }
+
+    /// Whether its trace shows this.
+    pub fn shows(&self, part: Shown) -> bool {
+        match part {
+            Shown::Cache => self.view >= View::Cache,
+            Shown::Readiness => self.view >= View::Outside,
+            Shown::Events => self.view == View::Inside,
+            Shown::Errors => self.shows_errors,
+        }
+    }
+
+    /// Says that it passes on every error.
+    pub fn show_errors(&mut self) {
+        self.shows_errors = true;
+    }
+
+    /// Takes back all that it shows and `other` does not.
+    pub(crate) fn show_no_more_than(&mut self, other: &Self) {
+        self.view = self.view.min(other.view);
+        self.shows_errors &= other.shows_errors;
     }
 }
 
+pub(crate) fn consumer_name(consumers: &[ConsumerInfo], index: usize) -> &str {
+    consumers.get(index).map_or("?", |consumer| &consumer.name)
+}
+
 /// How a subject loads the whole state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Strategy {
     /// A list, then a watch.
     ListWatch,
@@ -90,8 +163,7 @@ impl Strategy {
 }
 
 /// How much of a subject a trace shows. Each view includes the ones before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum View {
     /// Its requests.
     Requests,
@@ -104,7 +176,7 @@ pub enum View {
 }
 
 /// Something downstream of the watcher, such as a subscriber or a reconciler.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ConsumerInfo {
     /// Its name in traces.
     pub name: SmolStr,
@@ -115,8 +187,7 @@ pub struct ConsumerInfo {
 }
 
 /// What a consumer must have learned once faults have stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Promise {
     /// The last version of each object that exists.

@@ -3,7 +3,6 @@
 mod seen_like;
 mod validate;
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::{
@@ -12,7 +11,7 @@ use crate::{
 };
 
 /// The record of one run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {
     /// Who was judged.
     pub subject: SubjectInfo,
@@ -44,7 +43,7 @@ impl Trace {
 }
 
 /// One thing that happened.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     /// When.
     pub at: Millis,
@@ -53,8 +52,7 @@ pub struct Entry {
 }
 
 /// The kinds of entry.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum What {
     /// The write with this index in the history was made.
     Write(usize),
@@ -89,8 +87,7 @@ pub enum What {
 }
 
 /// The ways in which a server of the `broken` profile breaks the protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Breach {
     /// This streaming list will get no end marker.
     MissingMarker,
@@ -105,8 +102,7 @@ pub enum Breach {
 }
 
 /// What a subject shows to its consumer, its cache aside.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Observation {
     /// An item of its event stream.
     Event(Event),
@@ -142,8 +138,7 @@ pub enum Observation {
 }
 
 /// An item of a subject's event stream.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Event {
     /// A sync begins: kube's `Init`.
@@ -180,8 +175,7 @@ impl Event {
 }
 
 /// Why a run ended early.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Stop {
     /// The subject's stream or process ended.
     Finished,

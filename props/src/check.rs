@@ -1,13 +1,17 @@
 //! The random search.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use watchcheck_model::{Situations, Strategy};
+use watchcheck_harness::Runner;
+use watchcheck_model::Situations;
 
-use crate::generate::Generator;
-use crate::inherit::{Blamed, Case};
-use crate::search::{Crew, Ending};
+use crate::finding::Standing;
+use crate::generate::{Generator, Pools};
+use crate::inherit::Case;
+use crate::report::Mode;
+use crate::search::{Crew, Stoppage};
 use crate::tally::{Tally, is_runaway};
 use crate::{Report, Search, Shard};
 
@@ -26,59 +30,59 @@ impl Search {
         let shard = self.shard.unwrap_or(Shard::WHOLE);
         let total = if idle { 0 } else { shard.share_of(cases.unwrap_or(u64::MAX)) };
         let crew = Crew::new(self);
-        let work = move |crew: &_| {
-            let mut generator = Generator::new(seed);
-            let starts = std::iter::from_fn(|| Crew::take_item(crew)).map(|batch| batch * BATCH);
+        let work = move |crew: &Arc<Crew>| {
+            let (subjects, generator) = (&crew.search.subjects, Generator::new(seed));
+            let pools: Vec<_> = subjects.iter().map(|it| Pools::of(it.vocabulary())).collect();
+            let starts = std::iter::from_fn(|| crew.take_item()).map(|batch| batch * BATCH);
             for start in starts.take_while(|start| *start < total) {
-                run_batch(crew, &mut generator, shard, start..total.min(start + BATCH));
+                run_batch(crew, generator, &pools, shard, start..total.min(start + BATCH));
             }
         };
-        let outcome = crew.run(
-            move |crew| work(crew),
-            || {
-                let done = crew.cases.load(Relaxed);
-                (done, done as f64 / total as f64)
-            },
-        );
+        let harvest = crew.run(work, || {
+            let done = crew.cases.load(Relaxed);
+            (done, done as f64 / total as f64)
+        });
 
-        let mut report = Report::new("check");
+        let mut report = Report::new(Mode::Check);
         report.plan = Some(self.plan(&[("cases", cases.into()), ("seed", seed.into())]));
-        if matches!(outcome.ending, Ending::TimeUp) && cases.is_some() && outcome.cases < total {
+        if matches!(harvest.stoppage, Stoppage::TimeUp) && cases.is_some() && harvest.cases < total
+        {
             report
                 .inconclusive
-                .push(format!("time ran out after {} of {total} cases", outcome.cases));
+                .push(format!("time ran out after {} of {total} cases", harvest.cases));
         }
-        self.conclude(report, outcome, |_| true)
+        self.conclude(report, harvest, |_| true)
     }
 }
 
-fn run_batch(crew: &Crew, generator: &mut Generator, shard: Shard, batch: Range<u64>) {
-    let Search { subjects, profiles, watchdog, known, .. } = &crew.search;
+fn run_batch(crew: &Crew, generator: Generator, pools: &[Pools], shard: Shard, batch: Range<u64>) {
+    let Search { subjects, profiles, watchdog, .. } = &crew.search;
+    let policy = crew.search.policy();
     let mut tallies: Vec<_> = subjects.iter().map(|_| Tally::default()).collect();
     let mut has_spun = vec![false; subjects.len()];
-    let lanes = (subjects.len() * profiles.len()) as u64;
+    let pairs = (subjects.len() * profiles.len()) as u64;
     let mut done = 0;
     for number in batch.map(|nth| shard.item(nth)).take_while(|_| !crew.is_stopping()) {
-        // The lanes rotate, so that no shard is left with just one subject.
-        let lane = ((number + number / lanes) % lanes) as usize;
-        let (index, profile) = (lane % subjects.len(), profiles[lane / subjects.len()]);
+        // Each case is for one pair of a subject and a profile. The pairs rotate, so that no shard
+        // is left with just one subject.
+        let pair = ((number + number / pairs) % pairs) as usize;
+        let (index, profile) = (pair % subjects.len(), profiles[pair / subjects.len()]);
         let (tally, subject) = (&mut tallies[index], &subjects[index]);
         // The run has failed by then. Deciding this for each batch keeps it independent of threads.
         if has_spun[index] {
             tally.left_out += 1;
             continue;
         }
-        let scenario = match subject.strategy() {
-            Strategy::Unknown => generator.pipeline_case(number, profile),
-            _ => generator.case(number, profile),
+        let scenario = match subject.works_either_way() {
+            true => generator.pipeline_case(number, profile, &pools[index]),
+            false => generator.case(number, profile, &pools[index]),
         };
-        let trace = tally.note_run(&scenario, watchdog.play(subject, &scenario));
+        let trace = tally.note_run(&scenario, Runner::new(watchdog, subject).play(&scenario));
         let violations = Case { subject, scenario: &scenario, trace: &trace }.judge(watchdog);
         has_spun[index] = is_runaway(&trace)
-            && violations.iter().any(|Blamed { violation, inherited }| {
-                violation.rule.name == "no-panic"
-                    && inherited.is_none()
-                    && !known.covers(&trace.subject, violation)
+            && violations.iter().any(|blamed| {
+                blamed.violation.is_breakdown()
+                    && policy.standing(&trace.subject, blamed) == Standing::New
             });
         tally.count_situations(Situations::of(&trace));
         tally.count_violations(violations, &scenario, &trace, number);

@@ -14,7 +14,8 @@ use std::time::{Duration, Instant};
 use watchcheck_harness::foreign::{ForeignClient, Patience};
 use watchcheck_model::{RuleSet, Scenario, Trace, View, client_rules, exercised};
 
-use crate::report::counted;
+use crate::policy::Policy;
+use crate::report::{Mode, counted};
 use crate::rule_index::rule_among;
 use crate::{Error, KnownFindings, Report};
 pub use cases::ClientCase;
@@ -71,28 +72,22 @@ impl ClientCheck<'_> {
 
     /// Runs the cases. Fails if the command cannot be started, or does not join.
     pub fn run(&self, cases: &[ClientCase]) -> Result<Report, Error> {
-        let (report, _) = self.check("client", cases, self.shrink_time, self.replay_known)?;
+        let (report, _) = self.check(Mode::Client, cases)?;
         Ok(report)
     }
 
     /// Runs one scenario, and gives its trace too. Findings are confirmed but not shrunk.
     pub fn replay(&self, scenario: &Scenario) -> Result<(Report, Option<Trace>), Error> {
         let cases = [ClientCase::from_file(scenario)?];
-        let (mut report, mut played) = self.check("replay", &cases, Duration::ZERO, false)?;
+        let (mut report, mut played) = self.check(Mode::Replay, &cases)?;
         let trace = played.pop().map(|played| played.recording.trace);
         let skipped = trace.iter().flat_map(Trace::skipped_steps);
         report.notes.extend(skipped.map(|at| format!("step {} did nothing", at + 1)));
         Ok((report, trace))
     }
 
-    fn check(
-        &self,
-        command: &str,
-        cases: &[ClientCase],
-        shrink_time: Duration,
-        replay_known: bool,
-    ) -> Result<(Report, Vec<Played>), Error> {
-        let (mut report, began) = (Report::new(command), Instant::now());
+    fn check(&self, mode: Mode, cases: &[ClientCase]) -> Result<(Report, Vec<Played>), Error> {
+        let (mut report, began) = (Report::new(mode), Instant::now());
         let mut player = Player::new(self);
         let running = format!("running {}", counted(cases.len() as u64, "case"));
         (self.progress)(&match cases.len() > self.jobs {
@@ -103,8 +98,10 @@ impl ClientCheck<'_> {
         let evidence = player.audit(&mut played)?;
 
         report.cases = played.len() as u64;
-        self.conclude(&mut report, &player, &played, shrink_time);
-        if replay_known {
+        let is_search = mode == Mode::Client;
+        let shrink_time = if is_search { self.shrink_time } else { Duration::ZERO };
+        self.add_findings(&mut report, &player, &played, shrink_time);
+        if is_search && self.replay_known {
             self.replay_known(&mut report, &player);
         }
         player.usable()?;
@@ -115,7 +112,7 @@ impl ClientCheck<'_> {
         evidence.report(&mut report);
         self.cover(&mut report, player.view, &played);
         report.notes.push("backs-off judges spacing and persistence, not growth or jitter".into());
-        report.seconds = began.elapsed().as_secs_f64();
+        report.conclude(&self.policy(), began.elapsed());
         Ok((report, played))
     }
 
@@ -126,6 +123,10 @@ impl ClientCheck<'_> {
         let chances = played.iter().map(|played| exercised(&played.recording.trace));
         report.note_exercised(subject, chances.fold(RuleSet::default(), RuleSet::union));
         self.required.iter().for_each(|rule| report.require(subject, rule));
+    }
+
+    fn policy(&self) -> Policy<'_> {
+        Policy::for_one(&self.known, self.client.name(), self.strict)
     }
 
     fn patience(&self) -> Patience {

@@ -17,43 +17,24 @@ mod starts;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod totals;
+mod walker;
+mod words;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use stateright::{Checker, Model};
 
 pub use bounds::Bounds;
 pub use explorer::Explorer;
 
-use crate::search::{Crew, Ending};
+use crate::report::Mode;
+use crate::search::{Crew, Stoppage};
 use crate::{Exploration, Report, Search, Shard};
 use space::Space;
 use starts::Start;
-
-/// What the threads of one exploration share, beside the crew.
-#[derive(Default)]
-struct Totals {
-    /// Counted as they are visited, for the progress bar and `max_states`.
-    states: AtomicU64,
-    done: Mutex<Done>,
-}
-
-#[derive(Default)]
-struct Done {
-    depth: usize,
-    /// The starting points that were explored to the end, and their estimated share of the work.
-    starts: usize,
-    weight: f64,
-    too_deep: bool,
-    merges: u64,
-    audits: u64,
-    failed_audits: u64,
-    /// For each subject, the first starting point's wrong merge that an audit found.
-    disagreements: BTreeMap<usize, (u64, String)>,
-}
+use totals::{Disagreement, Done, Totals};
 
 impl Search {
     /// Visits every state within `bounds`, and judges the settled run from each.
@@ -74,13 +55,13 @@ impl Search {
                 explore_from(start, Space::new(crew, &shared, bounds, vec![start.clone()]));
             }
         };
-        let outcome =
+        let harvest =
             crew.run(work, || (totals.states.load(Relaxed), totals.done.lock().weight / weight));
 
         let done = totals.done.lock();
         let states = totals.states.load(Relaxed);
         let complete = done.starts == starts.len() && !done.too_deep;
-        let mut report = Report::new("explore");
+        let mut report = Report::new(Mode::Explore);
         report.plan = Some(self.plan(&bounds.settings()));
         let Done { depth, merges, audits, failed_audits, .. } = *done;
         report.exploration = Some(Exploration {
@@ -91,16 +72,16 @@ impl Search {
             audits,
             failed_audits,
         });
-        report.inconclusive.extend(done.disagreements.values().map(|(_, text)| text.clone()));
-        let reason = match outcome.ending {
+        report.inconclusive.extend(done.disagreements.values().map(|first| first.text.clone()));
+        let reason = match harvest.stoppage {
             _ if complete => None,
-            Ending::Interrupted | Ending::Hung(_) => None,
-            Ending::TimeUp => Some("time ran out"),
-            Ending::Finished if done.too_deep => Some("the subject's states did not end"),
-            Ending::Finished => Some("the limit on states was reached"),
+            Stoppage::Interrupted | Stoppage::Hung(_) => None,
+            Stoppage::TimeUp => Some("time ran out"),
+            Stoppage::Finished if done.too_deep => Some("the subject's states did not end"),
+            Stoppage::Finished => Some("the limit on states was reached"),
         };
         report.inconclusive.extend(reason.map(|reason| format!("cut off: {reason}")));
-        let mut report = self.conclude(report, outcome, |situation| bounds.allow(situation));
+        let mut report = self.conclude(report, harvest, |situation| bounds.allow(situation));
         if !complete {
             // A search that stopped early has missed situations for that reason alone.
             report.situations.clear();
@@ -118,8 +99,8 @@ fn explore_from(start: &Start, space: Space) {
     if !ledger.cut_off {
         ledger.tally.count_situations(ledger.situations);
     }
-    space.crew.cases.fetch_add(ledger.runs + ledger.audits.runs, Relaxed);
-    space.crew.hand_in(start.subject, ledger.tally);
+    space.walker.crew.cases.fetch_add(ledger.runs + ledger.audits.runs, Relaxed);
+    space.walker.crew.hand_in(start.subject, ledger.tally);
     let mut done = space.totals.done.lock();
     done.depth = done.depth.max(ledger.depth);
     done.too_deep |= ledger.too_deep;
@@ -128,13 +109,12 @@ fn explore_from(start: &Start, space: Space) {
     // A search that was cut off lacks findings for that reason alone.
     if let Some(disagreement) = disagreement.filter(|_| !ledger.cut_off) {
         done.failed_audits += 1;
-        let start_in_words = explorer::describe_start(&space.crew.search, start);
+        let start_in_words = words::describe_start(&space.walker.crew.search, start);
         let text = format!(
             "merging hid something from {start_in_words}: {disagreement}; explore without merging"
         );
-        let first = done.disagreements.entry(start.subject).or_insert((u64::MAX, String::new()));
-        if start.number < first.0 {
-            *first = (start.number, text);
+        if done.disagreements.get(&start.subject).is_none_or(|first| start.number < first.start) {
+            done.disagreements.insert(start.subject, Disagreement { start: start.number, text });
         }
     }
     if !ledger.cut_off {

@@ -10,13 +10,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::{fmt, fs};
 
-pub(crate) use format::FORMAT;
+pub(crate) use format::FileKind;
 use watchcheck_harness::read_text;
 
 use crate::escape::printable;
 
 /// The limit for any file. Only a trace comes near it.
-const MEBIBYTES_MAX: u64 = 256;
+pub(crate) const MEBIBYTES_MAX: u64 = 256;
 /// The parsers recurse, so this bounds the stack.
 const DEPTH_MAX: usize = 64;
 const PROBLEM_BYTES_MAX: usize = 1000;
@@ -35,20 +35,21 @@ impl std::error::Error for Error {}
 
 /// The text of a file, with its name for error messages.
 pub(crate) struct Source {
+    pub(crate) kind: FileKind,
     pub(crate) name: String,
     pub(crate) text: String,
 }
 
 impl Source {
     /// Reads a file in any encoding. JSON loses its comments, and is held to its limits.
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn read(path: &Path, kind: FileKind) -> Result<Self, Error> {
         let name = path.display().to_string();
         let text = read_text(path, MEBIBYTES_MAX).map_err(|error| {
-            let start = Self { name: name.clone(), text: format::legible_start(path) };
+            let start = Self { kind, name: name.clone(), text: format::legible_start(path) };
             let unreadable = Error(format!("cannot read {name}: {error}"));
             start.check_declared_format().err().unwrap_or(unreadable)
         })?;
-        let mut source = Self { name, text };
+        let mut source = Self { kind, name, text: with_usual_lines(text) };
         if json::is_json(&source.text) {
             source.prepare_json()?;
         }
@@ -62,6 +63,13 @@ impl Source {
         let problem = printable(&abridged(problem.trim()));
         Error(format!("{}{}: {problem}", self.name, line.unwrap_or_default()))
     }
+}
+
+/// The first release read a second byte-order mark and lines that end in CR alone, so stored files may
+/// have them. No parser takes either.
+fn with_usual_lines(mut text: String) -> String {
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 fn too_deep() -> String {

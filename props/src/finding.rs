@@ -9,13 +9,18 @@ use watchcheck_model::{Level, Line, Millis, Profile, Rule, Scenario, Trace, Viol
 
 use crate::names::file_stem;
 use crate::trace_file::ENTRIES_MAX;
-use crate::{ScenarioFile, printable};
+use crate::{ScenarioFile, printable, stored_report};
 
 /// A trace longer than this is shown in part.
 const LINES_MAX: usize = 40;
+/// How many lines of its start are shown then, unless the guilty line is near enough to show them all.
+const OPENING_LINES: usize = 14;
+/// How many are shown on each side of the guilty line.
+const CONTEXT_LINES: usize = 7;
 
 /// A broken rule and its cause, with the shortest evidence that was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "stored_report::Finding", into = "stored_report::Finding")]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule's name.
@@ -31,16 +36,12 @@ pub struct Finding {
     /// Whether it has been accepted, so that it does not fail the run.
     pub known: bool,
     /// Why it was accepted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The part of kube whose control run shows the same, which makes it known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inherited: Option<String>,
     /// The built-in subjects whose known findings cover this one's subject too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) shares_code_with: Vec<String>,
     /// Whether it is advice only, and does not fail the run.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub warning: bool,
     /// How many steps its scenario has.
     pub steps: usize,
@@ -49,15 +50,12 @@ pub struct Finding {
     /// How many cases showed it.
     pub hits: u64,
     /// In a random search, how many cases had been drawn when the first of them showed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub found_after: Option<u64>,
     /// Where its scenario is saved.
     pub scenario: Option<PathBuf>,
     /// Where its trace is saved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<PathBuf>,
     /// Where it is saved as a bug report.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub markdown: Option<PathBuf>,
     /// The command that shows it again.
     pub reproduce: Option<String>,
@@ -72,9 +70,7 @@ pub struct Finding {
     /// The text of its scenario file.
     pub scenario_text: Option<String>,
     /// Of two reports of one finding, a merge keeps the lower rank.
-    #[serde(default)]
     pub(crate) rank: Rank,
-    #[serde(skip)]
     pub(crate) recorded: Recorded,
 }
 
@@ -105,6 +101,13 @@ pub(crate) enum Standing {
     Inherited,
 }
 
+impl Standing {
+    /// The word that heads a finding, as in a compiler's messages.
+    pub(crate) fn severity(self) -> String {
+        if self == Self::New { "error".into() } else { self.to_string() }
+    }
+}
+
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -116,26 +119,52 @@ impl fmt::Display for Standing {
     }
 }
 
-/// The profile, size and number of the case that a finding was shrunk from.
-pub(crate) type Rank = (u8, usize, u64);
+/// How plain the case is that a finding was shrunk from. The lowest is the best.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    /// Its profile's place among the profiles.
+    pub(crate) harshness: u8,
+    pub(crate) steps: usize,
+    /// Its number, which breaks ties.
+    pub(crate) case: u64,
+}
+
+impl Rank {
+    pub(crate) fn of(scenario: &Scenario, case: u64) -> Self {
+        Self { harshness: scenario.profile() as u8, steps: scenario.steps.len(), case }
+    }
+}
+
+/// What tells one finding from another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FindingId {
+    pub(crate) subject: String,
+    pub(crate) rule: String,
+    pub(crate) cause: String,
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} ({})", self.rule, self.cause, self.subject)
+    }
+}
 
 /// One line of a finding's evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "stored_report::EvidenceLine", into = "stored_report::EvidenceLine")]
 #[non_exhaustive]
 pub struct EvidenceLine {
     /// The line.
     pub text: String,
     /// Whether this is where it went wrong.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guilty: bool,
     /// Its columns, if it is a line of a trace.
-    #[serde(flatten)]
-    pub(crate) act: Option<Act>,
+    pub(crate) columns: Option<Columns>,
 }
 
 /// Who did what, and when: all that a diagram needs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Act {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Columns {
     pub(crate) at: Millis,
     pub(crate) actor: String,
     pub(crate) action: String,
@@ -145,13 +174,13 @@ pub(crate) struct Act {
 impl EvidenceLine {
     /// A line that is not part of a trace.
     pub(crate) fn remark(text: String) -> Self {
-        Self { text, guilty: false, act: None }
+        Self { text, guilty: false, columns: None }
     }
 
     fn of(line: &Line, guilty: bool) -> Self {
         let (action, detail) = (line.action.clone(), line.detail.clone());
-        let act = Act { at: line.at, actor: line.actor.into(), action, detail };
-        Self { text: line.to_string(), guilty, act: Some(act) }
+        let columns = Columns { at: line.at, actor: line.actor.into(), action, detail };
+        Self { text: line.to_string(), guilty, columns: Some(columns) }
     }
 }
 
@@ -260,8 +289,10 @@ impl Finding {
 fn excerpt(trace: &Trace, guilty_entry: usize) -> Vec<EvidenceLine> {
     let lines = trace.lines();
     let guilty = lines.partition_point(|line| line.entry < guilty_entry);
-    let start = if guilty <= LINES_MAX { guilty } else { 14 };
-    let near = |at: usize| at < start || at.abs_diff(guilty) <= 7 || at + 1 == lines.len();
+    let start = if guilty <= LINES_MAX { guilty } else { OPENING_LINES };
+    let near =
+        |at: usize| at < start || at.abs_diff(guilty) <= CONTEXT_LINES || at + 1 == lines.len();
+    // To leave out a single line would save nothing.
     let shown = |at: usize| lines.len() <= LINES_MAX || near(at) || (near(at - 1) && near(at + 1));
     let mut evidence = Vec::new();
     let mut left_out = 0;

@@ -5,35 +5,44 @@
 
 mod dice;
 mod pipeline;
+mod pools;
 mod setup;
 mod steps;
 
 use proptest::strategy::{NewTree, Strategy, ValueTree};
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-use watchcheck_model::{Profile, Scenario};
+use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
+use watchcheck_model::{Profile, Scenario, Vocabulary};
 
 use crate::shrink::simpler;
 use dice::Dice;
+pub(crate) use pools::Pools;
 pub(crate) use steps::LONG_RUN;
 
 /// Generates scenarios that stay within `profile`.
 pub fn scenarios(profile: Profile) -> impl Strategy<Value = Scenario> {
-    Scenarios(profile)
+    Scenarios { profile, pools: Pools::of(&Vocabulary::default()) }
 }
 
 #[derive(Debug)]
-struct Scenarios(Profile);
+struct Scenarios {
+    profile: Profile,
+    pools: Pools,
+}
 
 impl Strategy for Scenarios {
     type Tree = Shrinker;
     type Value = Scenario;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let mut dice = Dice::new(runner.rng());
-        let (mut scenario, keys) = setup::draw(&mut dice, self.0);
-        scenario.steps = steps::draw(&mut dice, self.0, &scenario, keys);
+        let scenario = draw(&mut Dice::new(runner.rng()), self.profile, &self.pools);
         Ok(Shrinker { failing: scenario, trial: None, untried: Vec::new().into_iter() })
     }
+}
+
+fn draw(dice: &mut Dice, profile: Profile, pools: &Pools) -> Scenario {
+    let (mut scenario, keys) = setup::draw(dice, profile, pools);
+    scenario.steps = steps::draw(dice, profile, pools, &scenario, keys);
+    scenario
 }
 
 struct Shrinker {
@@ -53,7 +62,7 @@ impl ValueTree for Shrinker {
         if let Some(trial) = self.trial.take() {
             self.failing = trial;
         }
-        self.untried = simpler(&self.failing).into_iter();
+        self.untried = simpler(&self.failing, &Vocabulary::default()).into_iter();
         self.complicate()
     }
 
@@ -64,30 +73,33 @@ impl ValueTree for Shrinker {
 }
 
 /// Draws any case of a seed directly, so that threads and shards need no common order.
+#[derive(Clone, Copy)]
 pub(crate) struct Generator {
-    runner: TestRunner,
     seed: u64,
 }
 
 impl Generator {
     pub(crate) fn new(seed: u64) -> Self {
-        let rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
-        Self { runner: TestRunner::new_with_rng(Config::default(), rng), seed }
+        Self { seed }
     }
 
-    pub(crate) fn case(&mut self, number: u64, profile: Profile) -> Scenario {
-        let low = scramble(scramble(self.seed) ^ number);
-        let state = u128::from(scramble(low)) << 64 | u128::from(low);
-        *self.runner.rng() = TestRng::from_seed(RngAlgorithm::XorShift, &state.to_le_bytes());
-        let tree = Scenarios(profile).new_tree(&mut self.runner);
-        tree.expect("the strategy rejects nothing").failing
+    pub(crate) fn case(self, number: u64, profile: Profile, pools: &Pools) -> Scenario {
+        draw(&mut Dice::new(&mut self.rng(number)), profile, pools)
     }
 
     /// The same case, with what only code on top of the watcher has a use for.
-    pub(crate) fn pipeline_case(&mut self, number: u64, profile: Profile) -> Scenario {
-        let mut scenario = self.case(number, profile);
-        pipeline::extend(&mut Dice::new(self.runner.rng()), &mut scenario);
+    pub(crate) fn pipeline_case(self, number: u64, profile: Profile, pools: &Pools) -> Scenario {
+        let mut rng = self.rng(number);
+        let mut dice = Dice::new(&mut rng);
+        let mut scenario = draw(&mut dice, profile, pools);
+        pipeline::extend(&mut dice, &mut scenario);
         scenario
+    }
+
+    fn rng(self, number: u64) -> TestRng {
+        let low = scramble(scramble(self.seed) ^ number);
+        let state = u128::from(scramble(low)) << 64 | u128::from(low);
+        TestRng::from_seed(RngAlgorithm::XorShift, &state.to_le_bytes())
     }
 }
 
@@ -97,4 +109,42 @@ fn scramble(value: u64) -> u64 {
     let value = (value ^ value >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let value = (value ^ value >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
     value ^ value >> 31
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use watchcheck_harness::Resource;
+
+    use super::*;
+    use crate::ScenarioFile;
+
+    /// Some samples have names that the pools use for other objects.
+    #[test]
+    fn what_a_search_saves_is_what_a_replay_runs() {
+        let things = Resource::new("example.com", "v1", "Thing", "things");
+        for (resource, namespace, name, app) in [
+            (things.clone(), "prod", "nightly", "web"),
+            (things.clone(), "b", "y", "db"),
+            (things.clone().cluster_scoped(), "a", "x", "web"),
+            (things.cluster_scoped(), "b", "z", "shop"),
+        ] {
+            let labels = json!({"app": app, "tier": "back"});
+            let sample =
+                json!({"metadata": {"namespace": namespace, "name": name, "labels": labels}});
+            let resource = resource.like(&sample, |_| Ok(())).unwrap();
+            let (vocabulary, pools) = (resource.vocabulary(), Pools::of(resource.vocabulary()));
+            assert_eq!(pools.keys[0].name(), name);
+            for number in 0..40 {
+                let case = Generator::new(1).pipeline_case(number, Profile::Broken, &pools);
+                let file = ScenarioFile { subject: None, scenario: case.clone() };
+                let text = file.to_string();
+                assert_eq!(ScenarioFile::parse("case", &text), Ok(file));
+                assert!(text.starts_with("format = 1") || !vocabulary.has_namespaces());
+                for scenario in simpler(&case, vocabulary).iter().chain([&case]) {
+                    assert_eq!(*resource.translate(scenario), *scenario);
+                }
+            }
+        }
+    }
 }

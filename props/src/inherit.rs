@@ -8,10 +8,9 @@ mod store_readers;
 
 use std::collections::HashSet;
 
-use watchcheck_harness::{ControlRuns, Subject, Watchdog};
+use watchcheck_harness::{ControlRuns, Runner, Subject, Watchdog};
 use watchcheck_model::{
-    Key, Level, Scenario, Strategy, Trace, View, Violation, explain, judge_briefly,
-    judge_each_object,
+    Key, Scenario, Shown, Strategy, Trace, Violation, explain, judge_briefly, judge_each_object,
 };
 
 use crate::Finding;
@@ -51,7 +50,7 @@ impl Case<'_> {
         let mut all: Vec<_> = found.into_iter().filter(is_wanted).map(Blamed::own).collect();
         if !all.is_empty()
             && let Some(mut runs) =
-                ControlRuns::new(watchdog, self.subject, self.scenario, self.trace)
+                ControlRuns::new(Runner::new(watchdog, self.subject), self.scenario, self.trace)
         {
             self.seek_evidence(&runs, &mut all);
             // With other delays than the subject's, a control may just miss what the subject met.
@@ -83,7 +82,7 @@ impl Case<'_> {
                 // A slow consumer can stop the watcher after any event, and so show any of these
                 // states. Otherwise only the last of each turn is seen.
                 excuse(all, &trace, consumer, name);
-                if has_own(all) && trace.subject.view < View::Inside {
+                if has_own(all) && !trace.subject.shows(Shown::Events) {
                     excuse(all, &trace.read_only_when_idle(), consumer, name);
                 }
             }
@@ -134,14 +133,9 @@ impl Blamed {
         Self { violation, inherited: None }
     }
 
-    /// `trace` is the one that the violation was found in.
+    /// `trace` is the one that the violation was found in. The finding is not rated yet.
     pub(crate) fn finding(&self, scenario: &Scenario, trace: &Trace) -> Finding {
         let violation = explain(trace, &self.violation).expect("judging is a pure function");
-        Finding {
-            known: self.inherited.is_some(),
-            inherited: self.inherited.clone(),
-            warning: trace.subject.lenient && violation.level == Level::Should,
-            ..Finding::of(scenario, trace, &violation)
-        }
+        Finding { inherited: self.inherited.clone(), ..Finding::of(scenario, trace, &violation) }
     }
 }

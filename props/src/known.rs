@@ -12,7 +12,8 @@ use watchcheck_model::{Profile, Scenario, SubjectInfo, Violation};
 
 pub use accept::KnownFile;
 
-use crate::files::Source;
+use crate::files::{FileKind, Source};
+use crate::finding::FindingId;
 use crate::{Error, Finding, ScenarioFile, rule_named};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/known");
@@ -72,14 +73,18 @@ impl KnownFindings {
     pub fn bundled() -> Self {
         let text = |name: &str| BUNDLED.get_file(name).and_then(|file| file.contents_utf8());
         let index = text("kube.toml").unwrap_or_default();
-        let source = Source { name: "kube.toml".into(), text: index.into() };
+        let source =
+            Source { kind: FileKind::KnownFindings, name: "kube.toml".into(), text: index.into() };
         Self::parse(&source, |name| ScenarioFile::parse(name, text(name).unwrap_or_default()))
             .expect("the bundled files are checked by this crate's tests")
     }
 
     /// Reads a file. The scenarios that it names are found relative to it.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        Self::from_source(&Source::read(path)?, path.parent().unwrap_or(Path::new("")))
+        Self::from_source(
+            &Source::read(path, FileKind::KnownFindings)?,
+            path.parent().unwrap_or(Path::new("")),
+        )
     }
 
     fn from_source(source: &Source, folder: &Path) -> Result<Self, Error> {
@@ -125,15 +130,13 @@ impl KnownFindings {
         self.entries.iter().chain(&self.built_in)
     }
 
-    /// Sets `known` and `reason` on each finding that is on the list.
-    pub(crate) fn mark(&self, findings: &mut [Finding]) {
-        for finding in findings {
-            let shared = finding.shares_code_with.iter().filter(|_| finding.inherited.is_none());
-            let subjects = std::iter::once(&finding.subject).chain(shared).map(String::as_str);
-            let entry = self.entry_for(subjects, &finding.rule, &finding.cause);
-            finding.reason = entry.map(|entry| entry.reason.clone());
-            finding.known = entry.is_some() || finding.inherited.is_some();
-        }
+    /// Sets a finding's `known` and `reason`.
+    pub(crate) fn mark(&self, finding: &mut Finding) {
+        let shared = finding.shares_code_with.iter().filter(|_| finding.inherited.is_none());
+        let subjects = std::iter::once(&finding.subject).chain(shared).map(String::as_str);
+        let entry = self.entry_for(subjects, &finding.rule, &finding.cause);
+        finding.reason = entry.map(|entry| entry.reason.clone());
+        finding.known = entry.is_some() || finding.inherited.is_some();
     }
 
     /// Whether a violation of this subject's is on the list.
@@ -192,5 +195,14 @@ impl KnownFinding {
     /// Subject, rule and cause.
     pub fn identity(&self) -> (&str, &str, &str) {
         (&self.subject, &self.rule, &self.cause)
+    }
+
+    pub(crate) fn id(&self) -> FindingId {
+        let Self { subject, rule, cause, .. } = self;
+        FindingId { subject: subject.clone(), rule: rule.clone(), cause: cause.clone() }
+    }
+
+    pub(crate) fn is_about(&self, violation: &Violation) -> bool {
+        self.rule == violation.rule.name && self.cause == violation.cause
     }
 }

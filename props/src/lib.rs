@@ -92,6 +92,7 @@ mod inherit;
 mod known;
 mod names;
 mod pipeline;
+mod policy;
 mod replay;
 mod report;
 mod rule_index;
@@ -100,12 +101,14 @@ mod search;
 #[cfg(feature = "net")]
 mod server;
 mod shrink;
+mod stored_report;
 mod tally;
 mod trace_file;
 
 pub use builder::ScenarioBuilder;
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
+#[doc(hidden)]
 pub use escape::{printable, shell_word};
 pub use explore::{Bounds, Explorer};
 pub use files::Error;
@@ -115,8 +118,11 @@ pub use known::{KnownFile, KnownFinding, KnownFindings};
 pub use pipeline::{Pipeline, Probe};
 pub use replay::{replay, trace};
 pub use report::{Exploration, Plan, Report, Skipped, Verdict};
+#[doc(hidden)]
 pub use rule_index::rule_named;
-pub use scenario_file::{ScenarioFile, StepPlaces};
+pub use scenario_file::ScenarioFile;
+#[doc(hidden)]
+pub use scenario_file::StepPlaces;
 pub use search::{Progress, Search, Shard};
 #[cfg(feature = "net")]
 pub use server::{ServerCheck, ServerOutcome};
@@ -126,10 +132,18 @@ pub use trace_file::TraceFile;
 pub use watchcheck_harness::kube::{core_subjects, derived_subjects};
 pub use watchcheck_harness::{ApiService, Consumer, Recorder, Resource, Session, Subject};
 #[cfg(feature = "net")]
-pub use watchcheck_harness::{http::ModelServer, probe as prober};
+pub use watchcheck_harness::{
+    http::{ModelServer, RunningServer, ServerFault},
+    probe as prober,
+};
 pub use watchcheck_model::{
     ClientConfig, Consistency, Event, Key, Level, Profile, Promise, Scenario, Seen, Strategy, Trace,
 };
+
+/// The parts of a [`Scenario`], for writing one by hand with [`ScenarioBuilder`].
+pub mod scenario {
+    pub use watchcheck_model::{Aim, Annotation, BodyFormat, Labels, Quirk, Step};
+}
 
 /// What [`pipeline!`] expands to.
 #[doc(hidden)]

@@ -69,8 +69,8 @@ impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
             (api, config, Probe { recorder: session.recorder, identify })
         };
         let subject = Subject::pipeline(path.last().unwrap_or(&"pipeline"), move |session| {
-            // Whether to stream is for the user to say, and without bookmarks they could not. The
-            // limit tells the watcher's lists from others.
+            // Whether to stream is for the user to say, and without bookmarks they could not. kube's
+            // own settings always have a limit, which makes the watcher's lists unlike most others.
             let page_size = session.config.page_size.or(Some(USUAL_PAGE_SIZE));
             let config = ClientConfig {
                 streaming: false,
@@ -112,9 +112,7 @@ impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
 /// An `Api` of any type can be made only for all namespaces, so a field selector stands in.
 fn without_namespace(mut config: ClientConfig) -> ClientConfig {
     if let Some(namespace) = config.namespace.take() {
-        let terms = [config.fields.to_string(), format!("metadata.namespace={namespace}")];
-        let fields = terms.join(",").trim_start_matches(',').parse();
-        config.fields = fields.unwrap_or(config.fields);
+        config.fields.require_namespace(&namespace);
     }
     config
 }

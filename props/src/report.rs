@@ -1,6 +1,7 @@
 //! What a judging command found, and the verdict that follows from it.
 
 mod client_coverage;
+mod conclude;
 mod coverage;
 mod folder;
 mod html;
@@ -20,9 +21,11 @@ use serde::{Deserialize, Serialize};
 use watchcheck_model::Profile;
 
 use crate::escape::printable_json;
-use crate::files::{FORMAT, Source};
-use crate::finding::Standing;
+use crate::files::{FileKind, Source};
+use crate::finding::{FindingId, Standing};
+use crate::stored_report::{self, is_zero};
 use crate::{Error, Finding, Shard, TraceFile};
+pub(crate) use conclude::Mode;
 #[cfg(all(feature = "net", unix))]
 pub(crate) use {folder::Folder, text::counted};
 
@@ -53,6 +56,7 @@ impl Verdict {
 
 /// The result of one command. `Display` gives the text for people.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "stored_report::Report", into = "stored_report::Report")]
 #[non_exhaustive]
 pub struct Report {
     /// Which command made it, such as `check`.
@@ -62,44 +66,33 @@ pub struct Report {
     /// How long that took.
     pub seconds: f64,
     /// The versions under test, where there is no plan to name them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     /// What a search was asked to do.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
     /// Which part of the plan this is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     /// How far an exploration got.
-    #[serde(flatten)]
     pub exploration: Option<Exploration>,
     /// Each distinct finding, known or new.
     pub findings: Vec<Finding>,
     /// For each subject, the rules that it was judged by, and had a chance to break.
-    #[serde(default)]
     pub checked: BTreeMap<String, Vec<String>>,
     /// For each subject, the rules that apply to it, but that no case gave it a chance to break.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unexercised: BTreeMap<String, Vec<String>>,
     /// How many writes a pipeline made. They change nothing, so no rule has judged them.
-    #[serde(default, skip_serializing_if = "is_zero")]
     pub ignored_writes: u64,
     /// The rules that were not checked.
-    #[serde(default)]
     pub skipped: Vec<Skipped>,
     /// Why the run proves less than was asked. Any entry makes a pass inconclusive.
-    #[serde(default)]
     pub inconclusive: Vec<String>,
     /// The known findings that no longer reproduce.
-    #[serde(default)]
     pub stale: Vec<String>,
+    /// The same findings, by their parts.
+    pub(crate) stale_findings: Vec<FindingId>,
     /// Remarks that do not affect the verdict.
-    #[serde(default)]
     pub notes: Vec<String>,
     /// For each subject, how often it met each situation that the search must reach.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub situations: BTreeMap<String, BTreeMap<String, u64>>,
-    #[serde(skip)]
     pub(crate) enclosures: save::Enclosures,
 }
 
@@ -147,10 +140,6 @@ impl Exploration {
     }
 }
 
-fn is_zero(count: &u64) -> bool {
-    *count == 0
-}
-
 /// A rule that was not checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
@@ -158,6 +147,14 @@ pub struct Skipped {
     pub rule: String,
     /// Why not.
     pub reason: String,
+}
+
+/// The situations that one subject never met.
+struct Missed {
+    /// A line that names them.
+    line: String,
+    /// Whether no subject met one of them. Only that makes the run inconclusive.
+    by_all: bool,
 }
 
 #[derive(Serialize)]
@@ -171,10 +168,6 @@ struct Document<'a> {
 }
 
 impl Report {
-    pub(crate) fn new(command: &str) -> Self {
-        Self { command: command.into(), ..Self::default() }
-    }
-
     /// The verdict. Not checked is not passed.
     pub fn verdict(&self) -> Verdict {
         if self.has_failures() || !self.stale.is_empty() {
@@ -197,20 +190,19 @@ impl Report {
         if self.cases == 0 && doubts.is_empty() {
             doubts.push("no case was run".into());
         }
-        let unreached = self.missed_situations().into_iter().filter(|(.., by_all)| *by_all);
-        doubts.extend(unreached.map(|(line, _)| line));
+        let unreached = self.missed_situations().into_iter().filter(|missed| missed.by_all);
+        doubts.extend(unreached.map(|missed| missed.line));
         doubts
     }
 
-    /// For each subject that missed situations: a line that names them, and whether one of them was
-    /// missed by every subject. Only that makes the run inconclusive.
-    fn missed_situations(&self) -> Vec<(String, bool)> {
+    /// One entry for each subject that missed situations.
+    fn missed_situations(&self) -> Vec<Missed> {
         let is_met = |name: &&str| self.situations.values().any(|all| all.get(*name) > Some(&0));
         let of_subject = |(subject, counts): (&String, &BTreeMap<String, u64>)| {
             let missed = counts.iter().filter(|(_, count)| **count == 0);
             let missed: Vec<_> = missed.map(|(name, _)| name.as_str()).collect();
             let line = format!("{subject} never met: {}", missed.join(", "));
-            (!missed.is_empty()).then(|| (line, !missed.iter().all(is_met)))
+            (!missed.is_empty()).then(|| Missed { line, by_all: !missed.iter().all(is_met) })
         };
         // A part may be short of situations. The merged report answers for those.
         self.situations.iter().filter(|_| !self.is_part()).filter_map(of_subject).collect()
@@ -219,19 +211,6 @@ impl Report {
     /// Whether it is one of several shards.
     fn is_part(&self) -> bool {
         self.shard.is_some_and(|shard| shard.count() > 1)
-    }
-
-    fn is_of_server(&self) -> bool {
-        self.command == "server"
-    }
-
-    /// The gravest first. Among those, the bare watcher's, which have the plainest traces.
-    pub(crate) fn sort_findings(&mut self) {
-        let subjects = self.plan.as_ref().map_or(&[][..], |plan| &plan.subjects);
-        let place = |finding: &Finding| subjects.iter().position(|name| *name == finding.subject);
-        self.findings.sort_by(|a, b| {
-            (a.standing(), place(a), a.identity()).cmp(&(b.standing(), place(b), b.identity()))
-        });
     }
 
     fn gravest_first(&self) -> Vec<&Finding> {
@@ -254,7 +233,8 @@ impl Report {
     /// The report as one JSON object.
     pub fn to_json(&self) -> String {
         let (verdict, traces) = (self.verdict(), self.traces_for_merge());
-        let document = Document { format: FORMAT, verdict, report: self, traces };
+        let document =
+            Document { format: FileKind::Report.newest(), verdict, report: self, traces };
         let json = serde_json::to_string_pretty(&document).expect("paths and keys are text");
         printable_json(&json) + "\n"
     }
@@ -283,7 +263,7 @@ impl Report {
             #[serde(default)]
             traces: BTreeMap<usize, String>,
         }
-        let source = Source::read(path)?;
+        let source = Source::read(path, FileKind::Report)?;
         let bad = |error| source.error(None, &format!("not a watchcheck report: {error}"));
         source.check_format(serde_json::from_str::<Header>(&source.text).map_err(bad)?.format)?;
         let mut report: Self = serde_json::from_str(&source.text).map_err(bad)?;
@@ -295,7 +275,7 @@ impl Report {
         for (index, finding) in report.findings.iter_mut().enumerate() {
             if let Some(text) = traces.remove(&index) {
                 let name = format!("{}, traces[{index}]", source.name);
-                let file = TraceFile::parse(&Source { name, text })?;
+                let file = TraceFile::parse(&Source { kind: FileKind::Trace, name, text })?;
                 finding.recorded.0 = Some(Arc::new(file.trace().clone()));
             }
         }

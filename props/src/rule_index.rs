@@ -1,6 +1,6 @@
 //! Finds a client or server rule by its name.
 
-use watchcheck_model::probe::SERVER_RULES;
+use watchcheck_model::server_check::SERVER_RULES;
 use watchcheck_model::{Rule, View, client_rules};
 
 use crate::Error;

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
-use watchcheck_model::{ClientConfig, InitialObject, Scenario, ServerConfig, Step};
+use watchcheck_model::{ClientConfig, InitialObject, Key, Scenario, ServerConfig, Step};
 
 use crate::Error;
 use crate::escape::toml_string;
-use crate::files::{FORMAT, Source};
+use crate::files::{FileKind, Source};
 use limits::{OBJECTS_MAX, STEPS_MAX, check_terms, check_work};
 pub use places::StepPlaces;
 
@@ -29,8 +29,7 @@ pub struct ScenarioFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    #[serde(rename = "format")]
-    _format: u32,
+    format: u32,
     subject: Option<String>,
     #[serde(default)]
     objects: Vec<Spanned<InitialObject>>,
@@ -48,12 +47,17 @@ impl ScenarioFile {
 
     /// Like [`load`](Self::load), and also tells where each step is written.
     pub fn load_with_places(path: &Path) -> Result<(Self, StepPlaces), Error> {
-        Self::from_source(&Source::read(path)?)
+        Self::from_source(&Source::read(path, FileKind::Scenario)?)
     }
 
     /// Checks a file's text. `name` stands for the file in errors.
     pub fn parse(name: &str, text: &str) -> Result<Self, Error> {
-        Ok(Self::from_source(&Source { name: name.into(), text: text.into() })?.0)
+        Ok(Self::from_source(&Source {
+            kind: FileKind::Scenario,
+            name: name.into(),
+            text: text.into(),
+        })?
+        .0)
     }
 
     fn from_source(source: &Source) -> Result<(Self, StepPlaces), Error> {
@@ -61,16 +65,19 @@ impl ScenarioFile {
         at_most(source, &document.objects, OBJECTS_MAX, "objects")?;
         at_most(source, &document.steps, STEPS_MAX, "steps")?;
         let places = StepPlaces::new(source, &document.steps);
-        let mut keys = BTreeSet::new();
+        let (format, mut keys) = (document.format, BTreeSet::new());
         let objects = document.objects.into_iter().map(|initial| {
-            checked(source, initial, |initial| match keys.insert(initial.object.clone()) {
-                true => check_terms("labels", &initial.labels).map(|()| initial),
-                false => Err(format!("{} is listed twice", initial.object)),
+            checked(source, initial, |initial| {
+                check_format(&initial.object, format)?;
+                check_object(&initial, &mut keys).map(|()| initial)
             })
         });
         // Steps are decoded one by one, because serde loses the place inside a tagged enum.
-        let steps = document.steps.into_iter().map(|value| checked(source, value, decode_step));
-        let client = document.client.map(|client| checked(source, client, check_client));
+        let steps = document.steps.into_iter();
+        let steps = steps.map(|value| checked(source, value, |value| decode_step(value, format)));
+        let client = document
+            .client
+            .map(|client| checked(source, client, |it| check_client(&it).map(|()| it)));
         let server = document.server.map(|s| checked(source, s, |s| s.validate().map(|()| s)));
         let scenario = Scenario {
             client: client.transpose()?.unwrap_or_default(),
@@ -83,19 +90,63 @@ impl ScenarioFile {
     }
 }
 
-fn decode_step(value: toml::Value) -> Result<Step, String> {
+/// Holds a scenario that was made in memory to what a file must keep.
+pub(crate) fn check(scenario: &Scenario) -> Result<(), String> {
+    let mut keys = BTreeSet::new();
+    scenario.objects.iter().try_for_each(|initial| check_object(initial, &mut keys))?;
+    scenario.steps.iter().try_for_each(check_step)?;
+    check_client(&scenario.client)?;
+    scenario.server.validate()?;
+    check_work(scenario)
+}
+
+/// The lowest format that can hold a scenario.
+fn format_of(scenario: &Scenario) -> u32 {
+    let initial = scenario.objects.iter().map(|initial| &initial.object);
+    let keys = initial.chain(scenario.steps.iter().filter_map(Step::object));
+    keys.map(format_of_key).max().unwrap_or(1)
+}
+
+fn format_of_key(key: &Key) -> u32 {
+    if key.namespace().is_empty() { 2 } else { 1 }
+}
+
+fn check_format(key: &Key, declared: u32) -> Result<(), String> {
+    match format_of_key(key) <= declared {
+        true => Ok(()),
+        false => Err(format!(
+            "{:?} is not an object: write \"namespace/name\", or `format = 2` for a resource \
+             without namespaces",
+            key.as_str()
+        )),
+    }
+}
+
+fn check_object(initial: &InitialObject, earlier: &mut BTreeSet<Key>) -> Result<(), String> {
+    match earlier.insert(initial.object.clone()) {
+        true => check_terms("labels", &initial.labels),
+        false => Err(format!("{} is listed twice", initial.object)),
+    }
+}
+
+fn decode_step(value: toml::Value, format: u32) -> Result<Step, String> {
     // serde would take an array for the tag and the fields in order.
     if !value.is_table() {
         return Err(format!("expected a step such as {{ do = \"sync\" }}, not {value}"));
     }
     let step = Step::deserialize(value).map_err(|error| error.message().to_owned())?;
-    if let Step::Create { labels, .. } | Step::Relabel { labels, .. } = &step {
-        check_terms("labels", labels)?;
-    }
-    step.validate().map(|()| step)
+    step.object().map_or(Ok(()), |key| check_format(key, format))?;
+    check_step(&step).map(|()| step)
 }
 
-fn check_client(client: ClientConfig) -> Result<ClientConfig, String> {
+fn check_step(step: &Step) -> Result<(), String> {
+    if let Step::Create { labels, .. } | Step::Relabel { labels, .. } = step {
+        check_terms("labels", labels)?;
+    }
+    step.validate()
+}
+
+fn check_client(client: &ClientConfig) -> Result<(), String> {
     check_terms("labels", &client.labels)?;
     check_terms("fields", &client.fields)?;
     // A file can be played against any subject, so it names only what every kind has.
@@ -104,7 +155,7 @@ fn check_client(client: ClientConfig) -> Result<ClientConfig, String> {
             "{field:?} is not a known field selector: only \"metadata.name\", \"metadata.namespace\""
         ));
     }
-    client.validate().map(|()| client)
+    client.validate()
 }
 
 fn at_most<T>(source: &Source, items: &[Spanned<T>], max: usize, name: &str) -> Result<(), Error> {
@@ -124,7 +175,7 @@ fn checked<T, U>(
 
 impl fmt::Display for ScenarioFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "format = {FORMAT}")?;
+        writeln!(f, "format = {}", format_of(&self.scenario))?;
         if let Some(subject) = &self.subject {
             writeln!(f, "subject = {}", toml_string(subject))?;
         }
@@ -154,19 +205,26 @@ fn write_array(f: &mut fmt::Formatter<'_>, name: &str, items: &[impl Serialize])
 }
 
 fn write_table(f: &mut fmt::Formatter<'_>, name: &str, table: &impl Serialize) -> fmt::Result {
-    let body = toml::to_string(table).map_err(|_| fmt::Error)?;
-    // The serializer leaves some unprintable characters raw, so strings are written again.
-    let settings: BTreeMap<String, Spanned<toml::Value>> =
-        toml::from_str(&body).map_err(|_| fmt::Error)?;
-    let mut settings: Vec<_> = settings.into_iter().collect();
-    settings.sort_by_key(|(_, value)| value.span().start);
+    let settings = settings_of(table);
     if !settings.is_empty() {
         writeln!(f, "\n[{name}]")?;
     }
-    settings.iter().try_for_each(|(key, value)| match value.get_ref() {
-        toml::Value::String(text) => writeln!(f, "{key} = {}", toml_string(text)),
-        other => writeln!(f, "{key} = {}", inline(other)),
-    })
+    settings.iter().try_for_each(|setting| writeln!(f, "{setting}"))
+}
+
+/// Each setting that is not the default, as `name = value`.
+pub(crate) fn settings_of(table: &impl Serialize) -> Vec<String> {
+    let body = toml::to_string(table).expect("a scenario holds only what TOML can");
+    // The serializer leaves some unprintable characters raw, so strings are written again.
+    let settings: BTreeMap<String, Spanned<toml::Value>> =
+        toml::from_str(&body).expect("it was just written");
+    let mut settings: Vec<_> = settings.into_iter().collect();
+    settings.sort_by_key(|(_, value)| value.span().start);
+    let line = |(name, value): (String, Spanned<toml::Value>)| match value.get_ref() {
+        toml::Value::String(text) => format!("{name} = {}", toml_string(text)),
+        other => format!("{name} = {}", inline(other)),
+    };
+    settings.into_iter().map(line).collect()
 }
 
 #[cfg(test)]

@@ -14,10 +14,11 @@ use std::time::Duration;
 use watchcheck_harness::{Subject, Watchdog};
 use watchcheck_model::Profile;
 
-pub(crate) use crew::{Crew, Ending, Outcome};
+pub(crate) use crew::{Crew, Harvest, Stoppage};
 pub use shard::Shard;
 
 use crate::KnownFindings;
+use crate::policy::Policy;
 use crate::report::Plan;
 
 /// Whom to search for findings, and with what resources. Start one with
@@ -71,6 +72,10 @@ impl Search {
             watchdog: Watchdog::default(),
             monitor: Arc::new(|_| ControlFlow::Continue(())),
         }
+    }
+
+    pub(crate) fn policy(&self) -> Policy<'_> {
+        Policy::for_subjects(&self.known, &self.subjects)
     }
 
     /// The harshest profile asked for. It includes the others.

@@ -1,21 +1,24 @@
 //! Probes a real server and reports on it.
 
-use watchcheck_harness::probe::{Probe, Probed, Target};
-use watchcheck_model::Level;
-use watchcheck_model::probe::{Complaint, SERVER_RULES, ServerRule, Transcript, unsupported};
+use watchcheck_harness::probe::{Probed, Prober, Target};
+use watchcheck_model::server_check::{
+    Complaint, SERVER_RULES, ServerRule, Transcript, unsupported,
+};
 
 use crate::escape::printable_json;
+use crate::policy::Policy;
+use crate::report::Mode;
 use crate::rule_index::{rule_among, server_rules};
 use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped, shell_word};
 
 /// A probe of a server, and how to judge it.
 ///
 /// ```no_run
-/// use watchcheck::prober::{Probe, Target};
+/// use watchcheck::prober::{Prober, Target};
 /// use watchcheck::{ServerCheck, Verdict};
 ///
 /// let target = Target::Url("http://127.0.0.1:8080".into());
-/// let check = ServerCheck::new(Probe::new(target, "configmaps.v1".parse()?));
+/// let check = ServerCheck::new(Prober::new(target, "configmaps.v1".parse()?));
 /// let report = check.run()?;
 /// assert_eq!(report.verdict(), Verdict::Pass, "{report}");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -23,7 +26,7 @@ use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped, shell_
 #[derive(Debug)]
 #[must_use = "nothing is sent until `run` is called"]
 pub struct ServerCheck {
-    probe: Probe,
+    probe: Prober,
     rules: Vec<&'static ServerRule>,
     known: KnownFindings,
     strict: bool,
@@ -41,7 +44,7 @@ pub struct ServerOutcome {
 
 impl ServerCheck {
     /// Judges by every server rule, with no known findings.
-    pub fn new(probe: Probe) -> Self {
+    pub fn new(probe: Prober) -> Self {
         let rules = SERVER_RULES.iter().collect();
         Self { probe, rules, known: KnownFindings::default(), strict: false }
     }
@@ -91,9 +94,8 @@ impl ServerCheck {
     }
 
     fn judge(&self, Probed { transcript, cut_off, notes, leftovers, .. }: &Probed) -> Report {
-        let mut report = Report::new("server");
+        let (mut report, subject) = (Report::new(Mode::Server), self.probe.resource.to_string());
         report.cases = (transcript.lists.len() + transcript.watches.len()) as u64;
-        report.seconds = transcript.now.as_secs_f64();
         let (mut checked, mut held) = (Vec::new(), Vec::new());
         for server in SERVER_RULES {
             let judgement = server.judge(transcript);
@@ -115,8 +117,7 @@ impl ServerCheck {
             report.skipped.push(Skipped { rule: server.rule.name.into(), reason });
         }
         let names = checked.iter().map(|server| server.rule.name.into());
-        report.checked.insert(self.probe.resource.to_string(), names.collect());
-        self.known.mark(&mut report.findings);
+        report.checked.insert(subject.clone(), names.collect());
 
         let hollow = || self.hollowness(transcript, &checked).map(str::to_owned);
         report.inconclusive.extend(cut_off.clone().or_else(hollow));
@@ -136,9 +137,14 @@ impl ServerCheck {
             let (count, seed) = (transcript.writes.len(), self.probe.seed);
             let fate = if leftovers.is_none() { "; their objects are removed" } else { "" };
             report.notes.push(format!("{count} writes from seed {seed}{fate}"));
-            // Only a whole run with writes looks for every cause.
-            report.stale = if cut_off.is_none() { self.stale(&held) } else { Vec::new() };
         }
+        // Only a whole run with writes looks for every cause.
+        if self.probe.template.is_some() && cut_off.is_none() {
+            let own = self.known.iter().filter(|known| known.subject == subject);
+            let gone = own.filter(|known| held.contains(&known.rule.as_str()));
+            gone.for_each(|known| report.add_stale(known.id()));
+        }
+        report.conclude(&Policy::for_one(&self.known, &subject, self.strict), transcript.now);
         report
     }
 
@@ -156,23 +162,16 @@ impl ServerCheck {
         }
     }
 
-    fn stale(&self, held: &[&str]) -> Vec<String> {
-        let subject = self.probe.resource.to_string();
-        let gone = self.known.iter().filter(|k| k.subject == subject && held.contains(&&*k.rule));
-        gone.map(|known| format!("{}: {} ({subject})", known.rule, known.cause)).collect()
-    }
-
     fn finding(&self, server: &ServerRule, complaint: Complaint) -> Finding {
         let Complaint { cause, level, request, observed, required } = complaint;
         Finding {
             level,
-            warning: level == Level::Should && !self.strict,
             expected: required,
             actual: observed,
             evidence: vec![EvidenceLine {
                 text: format!("GET {request}"),
                 guilty: true,
-                act: None,
+                columns: None,
             }],
             reproduce: Some(kubectl_get(&self.probe.target, &request)),
             ..Finding::new(&self.probe.resource.to_string(), &server.rule, cause)

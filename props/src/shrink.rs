@@ -3,20 +3,33 @@
 use std::collections::BTreeSet;
 
 use watchcheck_model::{
-    BodyFormat, ClientConfig, InitialObject, Key, Labels, Scenario, ServerConfig, Step, Target,
+    ClientConfig, InitialObject, Key, Labels, Scenario, ServerConfig, Step, Vocabulary,
+    plainer_steps, smaller_values,
 };
+
+/// Pairs are tried among so many first steps.
+const PAIRED_STEPS_MAX: usize = 12;
 
 /// Shrinks until no single removal or simplification leaves a scenario that still `fails`.
 /// The profile never gets harsher.
-pub fn shrink(mut scenario: Scenario, mut fails: impl FnMut(&Scenario) -> bool) -> Scenario {
-    while let Some(smaller) = simpler(&scenario).into_iter().find(&mut fails) {
+pub fn shrink(scenario: Scenario, fails: impl FnMut(&Scenario) -> bool) -> Scenario {
+    shrink_in(&Vocabulary::default(), scenario, fails)
+}
+
+/// The same for a scenario that is in this vocabulary, and must stay in it.
+pub(crate) fn shrink_in(
+    vocabulary: &Vocabulary,
+    mut scenario: Scenario,
+    mut fails: impl FnMut(&Scenario) -> bool,
+) -> Scenario {
+    while let Some(smaller) = simpler(&scenario, vocabulary).into_iter().find(&mut fails) {
         scenario = smaller;
     }
     scenario
 }
 
 /// Every scenario that is one change simpler, the boldest first. No chain of these is endless.
-pub(crate) fn simpler(scenario: &Scenario) -> Vec<Scenario> {
+pub(crate) fn simpler(scenario: &Scenario, vocabulary: &Vocabulary) -> Vec<Scenario> {
     let mut edits = Edits { base: scenario, found: Vec::new() };
     edits.remove_steps();
     edits.remove_objects();
@@ -24,7 +37,7 @@ pub(crate) fn simpler(scenario: &Scenario) -> Vec<Scenario> {
     edits.plainer_client();
     edits.plainer_steps();
     edits.remove_pairs();
-    edits.plainer_names();
+    edits.plainer_names(vocabulary);
     edits.found
 }
 
@@ -55,7 +68,7 @@ impl Edits<'_> {
 
     /// A delete and the create that undoes it, say, can only go together.
     fn remove_pairs(&mut self) {
-        let count = self.base.steps.len().min(12);
+        let count = self.base.steps.len().min(PAIRED_STEPS_MAX);
         for (first, second) in (0..count).flat_map(|second| (0..second).map(move |f| (f, second))) {
             self.offer(|s| {
                 s.steps.remove(second);
@@ -92,7 +105,7 @@ impl Edits<'_> {
         }
         self.offer(|s| s.server.chunk_bytes = plain.chunk_bytes);
         self.offer(|s| s.server.start_version = plain.start_version);
-        for fewer in smaller(self.base.server.filler_objects, 0) {
+        for fewer in smaller_values(self.base.server.filler_objects, 0) {
             self.offer(|s| s.server.filler_objects = fewer);
         }
     }
@@ -108,7 +121,7 @@ impl Edits<'_> {
         self.offer(|s| s.client.timeout = plain().timeout);
         self.offer(|s| s.client.jitter_seed = plain().jitter_seed);
         self.offer(|s| s.client.page_size = plain().page_size);
-        for size in smaller(self.base.client.page_size.unwrap_or(1), 1) {
+        for size in smaller_values(self.base.client.page_size.unwrap_or(1), 1) {
             self.offer(|s| s.client.page_size = Some(size));
         }
         for index in 0..self.base.objects.len() {
@@ -118,7 +131,7 @@ impl Edits<'_> {
 
     fn plainer_steps(&mut self) {
         for (index, step) in self.base.steps.iter().enumerate() {
-            for plainer in other_kinds(step).into_iter().chain(plainer_options(step)) {
+            for plainer in plainer_steps(step) {
                 self.offer(|s| s.steps[index] = plainer);
             }
             // A fault may be wanted only for the honest answers that it gives on its way.
@@ -136,15 +149,14 @@ impl Edits<'_> {
         }
     }
 
-    /// Renames the objects to `a/x`, `a/y` and `a/z`, keeping their order.
-    fn plainer_names(&mut self) {
+    /// Renames the objects to the vocabulary's `a/x`, `a/y` and `a/z`, keeping their order.
+    fn plainer_names(&mut self, vocabulary: &Vocabulary) {
         let old = keys(self.base);
-        let rename = |key: &mut Key| {
-            if let Some(name) = ["x", "y", "z"].get(old.range(..&*key).count()) {
-                *key = Key::new("a", name);
-            }
-        };
-        if old.len() <= 3 {
+        let names = ["x", "y", "z"].into_iter().take(old.len());
+        let mut plain: Vec<_> = names.map(|name| vocabulary.key("a", name)).collect();
+        plain.sort();
+        let rename = |key: &mut Key| *key = plain[old.range(..&*key).count()].clone();
+        if old.len() == plain.len() {
             self.offer(|s| {
                 s.objects.iter_mut().for_each(|initial| rename(&mut initial.object));
                 s.steps.iter_mut().filter_map(Step::object_mut).for_each(rename);
@@ -157,65 +169,4 @@ impl Edits<'_> {
 fn keys(scenario: &Scenario) -> BTreeSet<Key> {
     let initial = scenario.objects.iter().map(|initial| &initial.object);
     initial.chain(scenario.steps.iter().filter_map(Step::object)).cloned().collect()
-}
-
-/// The least value, half way to it, and one less.
-fn smaller(value: u32, least: u32) -> Vec<u32> {
-    let mut values = vec![least, least.midpoint(value), value.saturating_sub(1)];
-    values.retain(|smaller| (least..value).contains(smaller));
-    values.dedup();
-    values
-}
-
-/// Steps of a plainer kind that may do the same job.
-fn other_kinds(step: &Step) -> Vec<Step> {
-    match step.clone() {
-        Step::Relabel { object, .. } | Step::Recreate { object } => {
-            vec![Step::Update { object: object.clone() }, Step::Delete { object }]
-        }
-        Step::Corrupt { object } => vec![Step::Update { object }],
-        Step::Compact {} => vec![Step::Churn { versions: 1 }],
-        Step::Break { on, times, .. } => {
-            vec![Step::Close { bytes: 0, times }, Step::Refuse { on, times }]
-        }
-        Step::Refuse { on, times } => {
-            vec![Step::Fail { on, status: 500, body: BodyFormat::Json, times }]
-        }
-        Step::Error { times, .. } => vec![Step::Close { bytes: 0, times }],
-        Step::Stall { .. } => vec![Step::Close { bytes: 0, times: 1 }],
-        _ => Vec::new(),
-    }
-}
-
-/// The same step with one option plainer.
-fn plainer_options(step: &Step) -> Vec<Step> {
-    let mut found = Vec::new();
-    macro_rules! vary {
-        ($pattern:pat => $field:ident in $values:expr) => {
-            if let $pattern = &mut step.clone() {
-                for value in $values {
-                    let mut plainer = step.clone();
-                    if let $pattern = &mut plainer {
-                        *$field = value;
-                    }
-                    found.push(plainer);
-                }
-                let _ = $field;
-            }
-        };
-    }
-    use Step::*;
-    vary!(Create { labels, .. } | Relabel { labels, .. } => labels in [Labels::default()]);
-    vary!(Churn { versions: n } | Lag { writes: n } | Wait { seconds: n } => n in smaller(*n, 1));
-    vary!(Pause { consumer: n } | Resume { consumer: n } => n in smaller(*n, 1));
-    vary!(Page { size: n } | Close { bytes: n, .. } | Break { bytes: n, .. } => n in smaller(*n, 0));
-    vary!(Close { times, .. } | Break { times, .. } | Fail { times, .. } | Refuse { times, .. }
-        | Error { times, .. } => times in smaller(*times, 1));
-    vary!(Break { on, .. } | Fail { on, .. } | Refuse { on, .. } | Stall { on, .. }
-        | OmitVersion { on } => on in [Target::Any]);
-    vary!(Fail { body, .. } => body in [BodyFormat::Json]);
-    vary!(Fail { status, .. } | Error { status, .. } => status in [500]);
-    vary!(Break { reset: flag, .. } | Stall { after_headers: flag, .. } => flag in [false]);
-    vary!(Bookmark { annotation } => annotation in [None]);
-    found
 }

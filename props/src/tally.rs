@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use watchcheck_model::{
-    Consistency, Observation, RuleSet, Run, Scenario, Situation, Situations, Stop, SubjectInfo,
-    Trace, What,
+    Consistency, Observation, RuleSet, Run, Scenario, Settings, Situation, Situations, Stop,
+    SubjectInfo, Trace, What,
 };
 
 use crate::finding::Rank;
@@ -59,7 +59,7 @@ impl Tally {
 
     fn note_subject(&mut self, trace: &Trace) {
         let is_new = !self.shown.contains(&trace.subject);
-        if is_new || trace.subject.own_settings {
+        if is_new || trace.subject.settings() == Settings::Observed {
             self.open = self.open.union(Situations::open_to(trace));
         }
         if is_new {
@@ -73,7 +73,7 @@ impl Tally {
         }
     }
 
-    /// Keeps, for each violation, the mildest profile's smallest case. `number` breaks ties.
+    /// Keeps, for each violation, the mildest profile's smallest case.
     pub(crate) fn count_violations(
         &mut self,
         violations: Vec<Blamed>,
@@ -82,7 +82,7 @@ impl Tally {
         number: u64,
     ) {
         for blamed in violations {
-            let rank = (scenario.profile() as u8, scenario.steps.len(), number);
+            let rank = Rank::of(scenario, number);
             match self.find(&blamed) {
                 Some(best) if best.rank <= rank => {
                     (best.hits, best.first) = (best.hits + 1, best.first.min(number))

@@ -8,11 +8,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use watchcheck_model::{Level, Reply, Trace, What, exercised, judge};
+use watchcheck_model::{Clock, Reply, Trace, What, exercised, judge};
 
 use crate::escape::printable_json;
-use crate::files::{FORMAT, Source};
+use crate::files::{FileKind, Source};
 use crate::names::checksum;
+use crate::policy::Policy;
+use crate::report::Mode;
 use crate::{Error, Finding, KnownFindings, Report, ScenarioFile};
 
 /// No larger trace is saved: reading one takes many times its size in memory.
@@ -49,7 +51,7 @@ struct Inherited {
 impl TraceFile {
     /// Reads a file, and refuses one that is inconsistent or was changed since it was recorded.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        Self::parse(&Source::read(path)?)
+        Self::parse(&Source::read(path, FileKind::Trace)?)
     }
 
     /// The trace.
@@ -60,7 +62,7 @@ impl TraceFile {
     /// Holds the trace against this release's rules. A new *should* finding fails if it did in the
     /// run that was recorded, or if `strict` is set.
     pub fn judge(&self, known: &KnownFindings, strict: bool) -> Report {
-        let (mut report, started) = (Report::new("judge"), Instant::now());
+        let (mut report, started) = (Report::new(Mode::Judge), Instant::now());
         let Content { build, inherited, trace, .. } = &self.content;
         for violation in judge(trace) {
             let mut finding = match &self.scenario {
@@ -70,11 +72,9 @@ impl TraceFile {
             let mut sources = inherited.iter();
             let source = sources.find(|i| i.rule == finding.rule && i.cause == finding.cause);
             finding.inherited = source.map(|source| source.from.clone());
-            finding.warning = finding.level == Level::Should && !strict && !self.content.strict;
             report.findings.push(finding);
         }
-        known.mark(&mut report.findings);
-        if trace.subject.in_process {
+        if trace.subject.clock() == Clock::Virtual {
             report.note_rules(&trace.subject);
         } else {
             let silent = |(_, what): (_, &What)| matches!(what, What::Reply(_, Reply::Silence));
@@ -86,7 +86,8 @@ impl TraceFile {
         }
         report.note_exercised(&trace.subject.name, exercised(trace));
         (report.cases, report.build) = (1, Some(build.clone()));
-        report.seconds = started.elapsed().as_secs_f64();
+        let policy = Policy::for_one(known, &trace.subject.name, strict || self.content.strict);
+        report.conclude(&policy, started.elapsed());
         report
     }
 
@@ -102,15 +103,17 @@ impl TraceFile {
         }
         trace.validate()?;
         let own = || report.findings.iter().filter(|f| f.subject == trace.subject.name);
-        let should = own().find(|finding| finding.level == Level::Should);
+        let is_lenient = match &report.enclosures.leniency {
+            Some(leniency) => leniency.covers(&trace.subject.name),
+            // Only searches are merged, and their subjects say so themselves.
+            None => trace.subject.lenient,
+        };
         let inherited = own().filter_map(|Finding { rule, cause, inherited, .. }| {
             Some(Inherited { rule: rule.clone(), cause: cause.clone(), from: inherited.clone()? })
         });
         let content = Content {
             build: report.versions(),
-            strict: should.map_or(trace.subject.in_process && !trace.subject.lenient, |finding| {
-                !finding.warning
-            }),
+            strict: !is_lenient,
             inherited: inherited.collect(),
             scenario: scenario.map(Into::into),
             trace: trace.clone(),
@@ -159,7 +162,8 @@ fn seal(content: &mut Value) -> String {
 fn sealed(mut content: Value) -> String {
     let checksum = seal(&mut content);
     let fields = laid_out(&content, 0).split_off(1);
-    printable_json(&format!("{{\n \"format\": {FORMAT},\n \"checksum\": \"{checksum}\",{fields}\n"))
+    let format = FileKind::Trace.newest();
+    printable_json(&format!("{{\n \"format\": {format},\n \"checksum\": \"{checksum}\",{fields}\n"))
 }
 
 /// One line for each write, request and entry, for `grep` and `diff`.

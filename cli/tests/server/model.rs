@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use watchcheck::prober::{Probe, Target};
 use watchcheck::{ServerCheck, Verdict};
 use watchcheck_harness::http::{ModelServer, RunningServer, ServerFault};
-use watchcheck_model::probe::{Patience, SERVER_RULES};
+use watchcheck_model::server_check::{Patience, SERVER_RULES};
 use watchcheck_model::{InitialObject, Quirk, Scenario, Step};
 
 use crate::{mock, probe, side_by_side, start};

@@ -6,11 +6,9 @@ use crate::{TEMPLATE, mock, start};
 
 fn spellings(text: &str) -> Vec<Vec<u8>> {
     let windows = format!("# é\n\n{text}").replace('\n', "\r\n");
-    let encodings = |text: String| {
-        let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
-        [wide(u16::to_le_bytes), wide(u16::to_be_bytes), text.into()]
-    };
-    [format!("\u{feff}{windows}"), windows].into_iter().flat_map(encodings).collect()
+    let marked = format!("\u{feff}{windows}");
+    let wide = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
+    vec![wide(u16::to_le_bytes), wide(u16::to_be_bytes), marked.clone().into(), windows.into()]
 }
 
 #[test]
@@ -38,7 +36,7 @@ fn the_way_that_a_kubeconfig_or_a_template_was_saved_does_not_matter() {
         start(&arguments, &[]).finish().assert_refuses("understood");
     }
     write("k", b"\xFF\xFEa");
-    start(&arguments, &[]).finish().assert_refuses("line 1 is not UTF-8 or UTF-16");
+    start(&arguments, &[]).finish().assert_refuses("it is not valid UTF-16LE");
     write("k", &vec![b'#'; 17 << 20]);
     start(&arguments, &[]).finish().assert_refuses("larger than the limit of 16 MiB");
 }

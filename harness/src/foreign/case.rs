@@ -23,7 +23,7 @@ const WORK_MAX: Duration = Duration::from_secs(2);
 /// A client that wants a core for this long, and hardly gets one, is starved.
 const STARVED: Duration = Duration::from_secs(60);
 
-pub(super) struct Case<'a> {
+pub(super) struct CaseLoop<'a> {
     run: Run,
     listener: Listener,
     process: Process,
@@ -51,7 +51,7 @@ struct Lull {
     cpu_before: Duration,
 }
 
-impl<'a> Case<'a> {
+impl<'a> CaseLoop<'a> {
     pub(super) fn new(
         run: Run,
         listener: Listener,

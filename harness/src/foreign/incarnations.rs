@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use watchcheck_model::{Key, Version};
 
-use super::line::Change;
+use super::line::CacheChange;
 
 #[derive(Default)]
 pub(super) struct Incarnations {
@@ -23,8 +23,8 @@ pub(super) struct Incarnations {
 impl Incarnations {
     /// What the change does to the trace's cache, in order. Without a UID it is about all objects
     /// of its name.
-    pub(super) fn translate(&mut self, change: Change) -> Vec<(Key, Option<Version>)> {
-        let Change { key, uid, keyed_by_uid, version } = change;
+    pub(super) fn translate(&mut self, change: CacheChange) -> Vec<(Key, Option<Version>)> {
+        let CacheChange { key, uid, keyed_by_uid, version } = change;
         self.keyed_by_uid |= keyed_by_uid;
         let is_meant = |other: &String| uid.as_ref().is_none_or(|uid| uid == other);
         let displaced = self.displaced.entry(key.clone()).or_default();
@@ -73,7 +73,7 @@ mod tests {
         let (mut incarnations, mut cache) = (Incarnations::default(), BTreeMap::new());
         for &(uid, version) in changes {
             let uid = Some(uid.to_owned()).filter(|uid| !uid.is_empty());
-            cache.extend(incarnations.translate(Change {
+            cache.extend(incarnations.translate(CacheChange {
                 key: Key::new("a", "x"),
                 uid,
                 keyed_by_uid,

@@ -6,16 +6,16 @@ use watchcheck_model::{Key, NO_VERSION, Version};
 
 /// What one line says.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Line {
+pub(super) enum Printed {
     /// An `apply` or a `delete`.
-    Sets(Change),
+    Sets(CacheChange),
     /// The cache is whole.
     Synced,
 }
 
 /// The cache now has this version of an object, or none.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Change {
+pub(super) struct CacheChange {
     pub(super) key: Key,
     pub(super) uid: Option<String>,
     /// Whether the line says `"keyedBy": "uid"`.
@@ -38,12 +38,12 @@ struct Fields {
 
 /// `Ok(None)` for a line that is not meant for us. One that names our events but cannot be read
 /// is an error, since ignoring it would show up later as a wrong cache.
-pub(super) fn parse(text: &str) -> Result<Option<Line>, String> {
+pub(super) fn parse(text: &str) -> Result<Option<Printed>, String> {
     // .NET and PowerShell start their output with a byte-order mark.
     let text = text.trim_start_matches('\u{feff}');
     let Ok(Value::Object(line)) = serde_json::from_str(text) else { return Ok(None) };
     let applied = match line.get("event").and_then(Value::as_str) {
-        Some("synced") => return Ok(Some(Line::Synced)),
+        Some("synced") => return Ok(Some(Printed::Synced)),
         Some("apply") => true,
         Some("delete") => false,
         _ => return Ok(None),
@@ -52,7 +52,12 @@ pub(super) fn parse(text: &str) -> Result<Option<Line>, String> {
     let version = applied.then(|| version(&fields.resource_version)).transpose()?;
     let uid = fields.uid.as_str().filter(|uid| !uid.is_empty()).map(Into::into);
     let key = Key::new(&fields.namespace, &fields.name);
-    Ok(Some(Line::Sets(Change { key, uid, keyed_by_uid: fields.keyed_by == "uid", version })))
+    Ok(Some(Printed::Sets(CacheChange {
+        key,
+        uid,
+        keyed_by_uid: fields.keyed_by == "uid",
+        version,
+    })))
 }
 
 fn version(value: &Value) -> Result<Version, String> {
@@ -73,7 +78,12 @@ mod tests {
     #[test]
     fn the_three_events_are_read() {
         let with = |uid, version| {
-            Line::Sets(Change { key: Key::new("a", "x"), uid, keyed_by_uid: false, version })
+            Printed::Sets(CacheChange {
+                key: Key::new("a", "x"),
+                uid,
+                keyed_by_uid: false,
+                version,
+            })
         };
         let sets = |version| with(None, version);
         for (fields, expected) in [
@@ -82,7 +92,7 @@ mod tests {
             (r#""event":"apply","resourceVersion":"""#, sets(Some(NO_VERSION))),
             (r#""event":"apply""#, sets(Some(NO_VERSION))),
             (r#""event":"delete","resourceVersion":"gone""#, sets(None)),
-            (r#""event":"synced""#, Line::Synced),
+            (r#""event":"synced""#, Printed::Synced),
         ] {
             let line = format!(r#" {{"namespace":"a","name":"x",{fields}}}"#);
             assert_eq!(parse(&line), Ok(Some(expected)), "{line}");

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::line::Line;
+use super::line::Printed;
 use super::near_miss::{Kind, NearMiss, Stream};
 
 /// What a client printed in one run, or in several.
@@ -17,11 +17,11 @@ pub struct Printout {
 }
 
 impl Printout {
-    pub(super) fn note_event(&mut self, line: &Line) {
+    pub(super) fn note_event(&mut self, line: &Printed) {
         self.read.insert(match line {
-            Line::Sets(change) if change.version.is_some() => Kind::Apply,
-            Line::Sets(_) => Kind::Delete,
-            Line::Synced => Kind::Synced,
+            Printed::Sets(change) if change.version.is_some() => Kind::Apply,
+            Printed::Sets(_) => Kind::Delete,
+            Printed::Synced => Kind::Synced,
         });
     }
 

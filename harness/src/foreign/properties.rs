@@ -6,10 +6,10 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 use watchcheck_model::Key;
 
-use super::line::{Change, Line, parse};
+use super::line::{CacheChange, Printed, parse};
 
 /// A line as some client prints it, and what it says.
-fn printed() -> impl Strategy<Value = (String, Line)> {
+fn printed() -> impl Strategy<Value = (String, Printed)> {
     let event = select(&["apply", "delete", "synced"][..]);
     (event, ".{0,4}", ".{0,4}", any::<(u64, bool)>(), ".{0,8}").prop_map(
         |(event, namespace, name, (version, quoted), extra)| {
@@ -22,8 +22,8 @@ fn printed() -> impl Strategy<Value = (String, Line)> {
             });
             let (key, version) =
                 (Key::new(&namespace, &name), (event == "apply").then_some(version));
-            let sets = Line::Sets(Change { key, uid: None, keyed_by_uid: false, version });
-            (text.to_string(), if event == "synced" { Line::Synced } else { sets })
+            let sets = Printed::Sets(CacheChange { key, uid: None, keyed_by_uid: false, version });
+            (text.to_string(), if event == "synced" { Printed::Synced } else { sets })
         },
     )
 }

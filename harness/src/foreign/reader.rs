@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use watchcheck_model::{Key, Millis, NO_VERSION, Observation, Reply, Run, View};
 
 use super::incarnations::Incarnations;
-use super::line::{self, Line};
+use super::line::{self, Printed};
 use super::near_miss::Stream;
 use super::{NoRecording, Printout};
 
@@ -32,14 +32,14 @@ impl Reader {
     }
 
     /// The event on a line of stdout, if it has one.
-    pub(super) fn read(&mut self, text: &str) -> Result<Option<Line>, NoRecording> {
+    pub(super) fn read(&mut self, text: &str) -> Result<Option<Printed>, NoRecording> {
         let unusable =
             |what| NoRecording::Unusable(format!("the command printed {what}: {text:.300}"));
         let line = line::parse(text)
             .map_err(|reason| unusable(format!("an event that cannot be read ({reason})")))?;
         match &line {
             // It would fit any version, so a cache that never took an update would pass.
-            Some(Line::Sets(change))
+            Some(Printed::Sets(change))
                 if change.version == Some(NO_VERSION)
                     && self.versioned.get(&change.key) == Some(&true) =>
             {
@@ -56,15 +56,15 @@ impl Reader {
         self.printout.note_other(text, Stream::Stderr);
     }
 
-    pub(super) fn record(&mut self, line: Line, run: &mut Run, now: Millis) {
+    pub(super) fn record(&mut self, line: Printed, run: &mut Run, now: Millis) {
         match line {
-            Line::Sets(change) => {
+            Printed::Sets(change) => {
                 self.view = self.view.max(View::Cache);
                 for (key, version) in self.incarnations.translate(change) {
                     run.cache_sets(now, key, version);
                 }
             }
-            Line::Synced => {
+            Printed::Synced => {
                 self.view = View::Outside;
                 run.observe(now, Observation::Ready);
             }

@@ -10,14 +10,14 @@ use bytes::Bytes;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
+use watchcheck_model::api::{Api, Audience, Encoder, Resource, response_head};
 use watchcheck_model::{Reply, Request, RequestId};
 
 use super::backlog::{BACKLOG_BYTES_MAX, Backlog, SHARED_BYTES_MIN};
-use super::objects::Call;
+use super::notice::{Notice, PendingCall};
 use super::outbox::{Outbox, Piece, Ticket};
-use super::route::{Router, TurnedAway};
-use super::{connection, negotiate};
-use crate::wire::{self, contents::Contents};
+use super::router::{Router, TurnedAway};
+use super::{connection, gzip};
 
 /// Something that a client did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,16 +28,10 @@ pub enum Incoming {
     HungUp(RequestId),
 }
 
-/// What a connection tells the listener.
-pub(super) enum Notice {
-    Request(RequestId, Box<Request>, Outlet),
-    Dropped(RequestId),
-}
-
 /// The way to one request's connection.
-pub(super) struct Outlet {
-    pub(super) outbox: Weak<Outbox>,
-    pub(super) accepts_gzip: bool,
+struct Outlet {
+    outbox: Weak<Outbox>,
+    accepts_gzip: bool,
 }
 
 /// An HTTP/1.1 server that hands lists and watches of ConfigMaps to its owner, and answers
@@ -59,19 +53,23 @@ impl Listener {
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn bind(chunk_bytes: Option<u32>) -> io::Result<Self> {
-        Self::new(std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, chunk_bytes, None)
+        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let api = Api::new(Resource::config_maps().clone(), Audience::Process);
+        // That audience can make no calls.
+        Self::new(socket, api, chunk_bytes, unbounded_channel().0)
     }
 
-    /// Gets and writes of single objects go to `calls`, or are refused.
+    /// Gets and writes of single objects go to `calls`.
     pub(super) fn new(
         socket: std::net::TcpListener,
+        api: Api,
         chunk_bytes: Option<u32>,
-        calls: Option<UnboundedSender<Call>>,
+        calls: UnboundedSender<PendingCall>,
     ) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         let address = socket.local_addr()?;
         let (sender, notices) = unbounded_channel();
-        let router = Arc::new(Router::new(sender, calls, chunk_bytes));
+        let router = Arc::new(Router::new(api, sender, calls, chunk_bytes));
         let socket = TcpListener::from_std(socket)?;
         let acceptor = tokio::spawn(connection::accept_all(socket, router.clone()));
         let (outlets, ticket) = Default::default();
@@ -120,14 +118,14 @@ impl Listener {
 
     /// Queues replies, and drops those for requests that have ended. Never waits.
     pub fn send<'a>(&mut self, replies: impl IntoIterator<Item = (RequestId, &'a Reply)>) {
-        self.send_with(replies, None);
+        self.send_with(replies, Encoder::config_maps());
     }
 
     /// Gives the requests whose connections were reset to make room, since they were not read.
     pub(crate) fn send_with<'a>(
         &mut self,
         replies: impl IntoIterator<Item = (RequestId, &'a Reply)>,
-        contents: Option<&Contents>,
+        encoder: Encoder,
     ) -> Vec<RequestId> {
         let (mut unsent, mut cut_off) = (Vec::new(), Vec::new());
         let mut replies = replies.into_iter().peekable();
@@ -136,10 +134,10 @@ impl Listener {
             // If the peer has gone, its notice is on the way.
             let outbox = outlet.outbox.upgrade();
             let post = |piece| _ = outbox.as_ref().map(|outbox| outbox.post(piece, &self.ticket));
-            let shared = encode(reply, contents, &mut unsent, &mut self.backlog);
-            if let Some(mut head) = wire::response_head(reply) {
+            let shared = encode(reply, encoder, &mut unsent, &mut self.backlog);
+            if let Some(mut head) = response_head(reply) {
                 if outlet.accepts_gzip {
-                    negotiate::compress_if_large(&mut head, &mut unsent);
+                    gzip::compress_if_large(&mut head, &mut unsent);
                 }
                 post(Piece::Head(head));
             }
@@ -168,9 +166,9 @@ impl Listener {
 
     fn take_in(&mut self, notice: Notice) -> Option<Incoming> {
         match notice {
-            Notice::Request(id, request, outlet) => {
-                self.backlog.add(id, outlet.outbox.clone());
-                self.outlets.insert(id, outlet);
+            Notice::Request(id, request, outbox) => {
+                self.backlog.add(id, outbox.clone());
+                self.outlets.insert(id, Outlet { outbox, accepts_gzip: request.gzip });
                 Some(Incoming::Request(id, request))
             }
             Notice::Dropped(id) => self.outlets.remove(&id).map(|_| Incoming::HungUp(id)),
@@ -187,14 +185,14 @@ impl Drop for Listener {
 /// Appends the reply's bytes to `out`. Those of a large event are shared, and returned instead.
 fn encode(
     reply: &Reply,
-    contents: Option<&Contents>,
+    encoder: Encoder,
     out: &mut Vec<u8>,
     backlog: &mut Backlog,
 ) -> Option<Bytes> {
     let event = if let Reply::Event(event) = reply { Some(event) } else { None };
     event.and_then(|event| backlog.find(event)).or_else(|| {
         let start = out.len();
-        wire::write_body_with(reply, contents, out);
+        encoder.write_body(reply, out);
         let large = event.filter(|_| out.len() - start >= SHARED_BYTES_MIN)?;
         Some(backlog.share(large, out.split_off(start)))
     })

@@ -9,8 +9,9 @@ use watchcheck_model::{
     VersionParam, WatchEvent, validate,
 };
 
-/// One way in which a [`ModelServer`](super::ModelServer) can be made to break the protocol.
+/// One way in which a `ModelServer` can be made to break the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ServerFault {
     /// Later pages show the latest state, under the latest version.
     PagesReadLatest,
@@ -60,7 +61,7 @@ impl Saboteur {
     }
 
     /// Must see every request, in the order of their ids.
-    pub(super) fn alter_request(&mut self, request: &mut Request, server: &Server) {
+    pub(super) fn alter_request(&mut self, request: &mut Request, server: Server) {
         self.requests.push(request.clone());
         match self.fault {
             ServerFault::PagesReadLatest => {
@@ -89,7 +90,7 @@ impl Saboteur {
     pub(super) fn alter_replies<'a>(
         &mut self,
         replies: impl Iterator<Item = (RequestId, &'a Reply)>,
-        server: &Server,
+        server: Server,
     ) -> Vec<(RequestId, Reply)> {
         let mut altered = Vec::new();
         for (id, reply) in replies {
@@ -109,7 +110,7 @@ impl Saboteur {
         altered
     }
 
-    fn alter_page(&self, id: RequestId, mut page: Page, server: &Server) -> Reply {
+    fn alter_page(&self, id: RequestId, mut page: Page, server: Server) -> Reply {
         let last_key = self.requests[id].token.as_ref().and_then(|token| token.after.as_ref());
         if self.fault == ServerFault::PageRepeatsLast
             && let Some(last) = last_key.and_then(|key| server.history().get(key, page.version))
@@ -119,12 +120,7 @@ impl Saboteur {
         Reply::Page(page)
     }
 
-    fn alter_event(
-        &mut self,
-        id: RequestId,
-        event: WatchEvent,
-        server: &Server,
-    ) -> Vec<WatchEvent> {
+    fn alter_event(&mut self, id: RequestId, event: WatchEvent, server: Server) -> Vec<WatchEvent> {
         let allows_bookmarks = self.requests[id].bookmarks;
         let bookmark = |version| WatchEvent::Bookmark { version, marker: Marker::Absent };
         match &event {
@@ -166,6 +162,6 @@ impl Saboteur {
 }
 
 /// Whether the write at `version` removed its object, as opposed to changing it.
-fn is_deletion(server: &Server, version: Version) -> bool {
+fn is_deletion(server: Server, version: Version) -> bool {
     server.history().after(version.saturating_sub(1)).first().is_some_and(|change| change.deleted)
 }

@@ -8,12 +8,13 @@ use std::time::Duration;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
+use watchcheck_model::api::{Api, Audience, Resource};
 use watchcheck_model::{Line, Millis, Move, OpenRun, RequestId, Scenario};
 
 use super::backlog::BACKLOG_BYTES_MAX;
-use super::objects::{Call, Store};
+use super::listener::{Incoming, Listener};
+use super::notice::PendingCall;
 use super::seeded::{Saboteur, ServerFault};
-use super::{Incoming, Listener};
 
 /// How often a real watch cache sends bookmarks.
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
@@ -76,15 +77,17 @@ impl ModelServer {
         let socket = TcpListener::bind(self.address)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (call_sender, calls) = unbounded_channel();
+        let api = Api::new(Resource::config_maps().clone(), Audience::Anyone);
         let listener = {
             let _context = runtime.enter();
-            Listener::new(socket, self.scenario.server.chunk_bytes, Some(call_sender))?
+            Listener::new(socket, api.clone(), self.scenario.server.chunk_bytes, call_sender)?
         };
         let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
         let service = Service {
             listener,
             calls,
-            store: Store::new(OpenRun::new(&self.scenario, millis(self.bookmark_period))),
+            api,
+            run: OpenRun::new(&self.scenario, millis(self.bookmark_period)),
             saboteur: self.fault.map(Saboteur::new),
             on_line: self.on_line,
         };
@@ -129,8 +132,9 @@ impl Drop for RunningServer {
 
 struct Service {
     listener: Listener,
-    calls: UnboundedReceiver<Call>,
-    store: Store,
+    calls: UnboundedReceiver<PendingCall>,
+    api: Api,
+    run: OpenRun,
     saboteur: Option<Saboteur>,
     on_line: OnLine,
 }
@@ -143,9 +147,9 @@ impl Service {
             let until = self.send_what_is_due(now());
             tokio::select! {
                 incoming = self.listener.next() => self.take_in(now(), incoming),
-                Some((operation, answer)) = self.calls.recv() => {
+                Some(PendingCall { call, body, outcome }) = self.calls.recv() => {
                     // A write stands even if its client has left.
-                    let _ = answer.send(self.store.carry_out(now(), operation));
+                    let _ = outcome.send(self.run.call(now(), &self.api, &call, &body));
                 }
                 () = sleep(Duration::from_millis(until.saturating_sub(now()))) => {}
                 _ = &mut stopped => return,
@@ -155,15 +159,16 @@ impl Service {
 
     /// Returns the time at which more will be due.
     fn send_what_is_due(&mut self, now: Millis) -> Millis {
-        let Store { run, contents, .. } = &mut self.store;
+        let run = &mut self.run;
         loop {
             let next = run.next(now);
+            let encoder = self.api.encoder(run.server());
             let cut_off = match &mut self.saboteur {
-                None => self.listener.send_with(run.outgoing(), Some(contents)),
+                None => self.listener.send_with(run.outgoing(), encoder),
                 Some(saboteur) => {
                     let replies = saboteur.alter_replies(run.outgoing(), run.server());
                     let replies = replies.iter().map(|(id, reply)| (*id, reply));
-                    self.listener.send_with(replies, Some(contents))
+                    self.listener.send_with(replies, encoder)
                 }
             };
             let cut_off = cut_off.into_iter().map(|id| cut_off_line(now, id));
@@ -175,7 +180,7 @@ impl Service {
     }
 
     fn take_in(&mut self, now: Millis, incoming: Incoming) {
-        let run = &mut self.store.run;
+        let run = &mut self.run;
         match incoming {
             Incoming::Request(_, mut request) => {
                 if let Some(saboteur) = &mut self.saboteur {

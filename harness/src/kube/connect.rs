@@ -6,6 +6,7 @@ mod token;
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::Engine;
@@ -18,12 +19,26 @@ use kube::{Client, Config};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
-use crate::probe::{Redactor, Target};
+use crate::redact::Redactor;
 use redirect::Place;
-use token::Token;
+use token::BearerToken;
 
 /// As in Go's HTTP client.
 const REDIRECTS_MAX: usize = 10;
+
+/// How to reach a server.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// As kubectl does.
+    Kubeconfig {
+        /// The file, or several to merge, joined as in `KUBECONFIG`.
+        path: PathBuf,
+        /// The context, if not the current one.
+        context: Option<String>,
+    },
+    /// At a URL that needs no credentials.
+    Url(String),
+}
 
 /// The body of an answer, as it was sent.
 pub(crate) type RawBody = Body;
@@ -33,7 +48,7 @@ pub(crate) struct Connection {
     client: Client,
     /// The server. Its path comes before that of each request.
     home: Place,
-    token: Option<Token>,
+    token: Option<BearerToken>,
     asks_for_gzip: bool,
     /// The settings for any other origin, which hold no credentials.
     anonymous: Config,
@@ -78,7 +93,7 @@ impl Connection {
         (anonymous.auth_info, anonymous.tls_server_name) = (AuthInfo::default(), None);
 
         let auth = config.auth_info.clone();
-        let token = Token::take_from(&mut config.auth_info).await?;
+        let token = BearerToken::take_from(&mut config.auth_info).await?;
         let redactor = redactor(&auth, token.as_ref()).await;
         let default_namespace = config.default_namespace.clone();
         Ok(Self {
@@ -107,7 +122,7 @@ impl Connection {
 
     /// Whether requests are held up by the credential plugin, and not by the server.
     pub(crate) fn awaits_token(&self) -> bool {
-        self.token.as_ref().is_some_and(Token::is_renewing)
+        self.token.as_ref().is_some_and(BearerToken::is_renewing)
     }
 
     pub(crate) async fn send(
@@ -231,7 +246,7 @@ fn bare_token(header: &HeaderValue) -> &str {
     header.to_str().unwrap_or_default().trim_start_matches("Bearer ")
 }
 
-async fn redactor(auth: &AuthInfo, token: Option<&Token>) -> Redactor {
+async fn redactor(auth: &AuthInfo, token: Option<&BearerToken>) -> Redactor {
     let inline = [&auth.token, &auth.password].into_iter().flatten();
     let mut secrets: Vec<String> = inline.map(|secret| secret.expose_secret().to_owned()).collect();
     if let (Some(user), Some(password)) = (&auth.username, &auth.password) {

@@ -7,7 +7,7 @@ use std::task::Poll;
 
 use watchcheck_model::{Key, Observation, Seen, Version};
 
-use super::link::{Link, State, enter};
+use super::link::{Link, enter};
 
 /// A subscriber, reconciler or waiter, which `consumers-learn` holds to its promise.
 #[derive(Clone)]
@@ -58,33 +58,5 @@ impl Consumer {
 
     fn hears(&self, key: Key, version: Option<Version>) {
         enter(&self.link).hold(Observation::Learned { consumer: self.index, key, version });
-    }
-}
-
-impl State {
-    fn hold(&mut self, observation: Observation) {
-        self.acts += 1;
-        self.held.push(observation);
-        // A subject that spins is never idle, so the run must hear of it now to stop it.
-        if self.run.as_ref().is_none_or(|run| self.held.len() as u64 > run.burst_allowed()) {
-            self.release_held();
-        }
-    }
-
-    /// Records what consumers have heard since the subject was last idle. It is sorted by consumer
-    /// and key, because kube hands objects out in the order of a randomly seeded hash.
-    pub(super) fn release_held(&mut self) {
-        fn place(observation: &Observation) -> (usize, Option<&Key>) {
-            match observation {
-                Observation::Learned { consumer, key, .. } => (*consumer, Some(key)),
-                Observation::Woke(consumer) => (*consumer, None),
-                _ => (usize::MAX, None),
-            }
-        }
-        let mut held = std::mem::take(&mut self.held);
-        held.sort_by(|a, b| place(a).cmp(&place(b)));
-        for observation in held {
-            self.act(|run, now| run.observe(now, observation));
-        }
     }
 }

@@ -1,14 +1,13 @@
 //! Puts the code that a subject is built on through what the subject met.
 
-use watchcheck_model::{Consistency, Run, Scenario, Step, Trace, VersionParam};
+use watchcheck_model::{Consistency, Run, Scenario, Settings, Step, Trace, VersionParam};
 
-use super::Watchdog;
-use crate::{Control, Subject};
+use super::runner::Runner;
+use crate::subject::{Control, Subject};
 
 /// The control runs for one run of a subject.
 pub struct ControlRuns<'a> {
-    watchdog: &'a Watchdog,
-    subject: &'a Subject,
+    runner: Runner<'a>,
     scenario: &'a Scenario,
     trace: &'a Trace,
     /// The scenario as the subject met it, with the settings that it showed.
@@ -17,32 +16,27 @@ pub struct ControlRuns<'a> {
 
 impl<'a> ControlRuns<'a> {
     /// `trace` is the subject's on `scenario`. `None` if it has no controls.
-    pub fn new(
-        watchdog: &'a Watchdog,
-        subject: &'a Subject,
-        scenario: &'a Scenario,
-        trace: &'a Trace,
-    ) -> Option<Self> {
-        if subject.controls.is_empty() {
+    pub fn new(runner: Runner<'a>, scenario: &'a Scenario, trace: &'a Trace) -> Option<Self> {
+        if runner.subject.controls.is_empty() {
             return None;
         }
-        let mut met = subject.resource.fit(scenario).into_owned();
+        let mut met = scenario.clone();
         met.client = trace.config.clone();
         // A control must ask for what the subject asked for, whether or not that was configured.
         let first = trace.requests.first().filter(|request| request.is_streaming_list());
-        if trace.subject.own_settings
+        if trace.subject.settings() == Settings::Observed
             && first.is_some_and(|first| first.version == VersionParam::Any)
         {
             met.client.consistency = Consistency::Any;
         }
-        Some(Self { watchdog, subject, scenario, trace, met })
+        Some(Self { runner, scenario, trace, met })
     }
 
     /// Each control that applies, the bare watcher first. An adapter comes once for each consumer that
     /// it may feed, with that consumer's index.
     pub fn controls(&self) -> Vec<(&'a Subject, Option<usize>)> {
         let mut controls = Vec::new();
-        for Control { subject, promise } in &self.subject.controls {
+        for Control { subject, promise } in &self.runner.subject.controls {
             let consumers = self.trace.subject.consumers.iter().enumerate();
             let fed = consumers.filter(|(_, consumer)| Some(consumer.promise) == *promise);
             controls.extend(fed.map(|(index, _)| (subject, Some(index))));
@@ -57,8 +51,7 @@ impl<'a> ControlRuns<'a> {
         if !self.met.steps.iter().any(|step| matches!(step, Step::Wait { .. })) {
             return false;
         }
-        let mut run =
-            self.watchdog.play_prepared(self.subject, self.scenario, Run::keep_untimed_steps);
+        let mut run = self.runner.play_prepared(self.scenario, Run::keep_untimed_steps);
         self.met.steps = run.take_untimed_steps();
         true
     }
@@ -66,11 +59,11 @@ impl<'a> ControlRuns<'a> {
     /// Plays a control. Its one consumer is paused when the subject's `consumer` was.
     pub fn play(&self, control: &Subject, consumer: Option<usize>) -> Trace {
         let paused_alike = consumer.map(|consumer| self.pausing_only(consumer));
-        let fitted = paused_alike.as_ref().unwrap_or(&self.met);
+        let played = paused_alike.as_ref().unwrap_or(&self.met);
         // The subject may have been kept waiting, and met more of the watcher's ways in that time.
         let end = self.trace.entries.last().map_or(0, |entry| entry.at);
-        self.watchdog
-            .play_fitted(control, self.scenario, fitted, |run| run.last_until(end))
+        Runner::new(self.runner.watchdog, control)
+            .play_for(self.scenario, played, |run| run.last_until(end))
             .finish()
     }
 

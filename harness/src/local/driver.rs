@@ -1,4 +1,4 @@
-//! Takes turns with the subject: it runs until it is idle, then the server makes one move.
+//! Starts a subject on a runtime of its own, and makes the server's moves when it has the turn.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -8,23 +8,24 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::runtime::Builder;
-use tokio::time::{Instant, Sleep, sleep};
-use watchcheck_model::{Millis, Move, Run, Scenario, Stop, Timing};
+use tokio::time::{Sleep, sleep};
+use watchcheck_model::{Millis, Move, Role, Run, Scenario, Stop, Timing};
 
-use super::link::{Link, State};
-use super::panics::{self, Blame};
-use super::{ApiService, Recorder, recorder};
-use crate::subject::Start;
-use crate::{Session, Subject};
+use super::link::{Link, Shared, look};
+use super::panics::{self, Running};
+use super::recorder::Recorder;
+use super::service::ApiService;
+use super::turn::Turn;
+use crate::subject::{Launch, Session, Subject};
 
 /// Plays `run` to its end on a runtime of its own. `publish` is shown the link before it starts.
 pub(super) fn play(
     subject: &Subject,
-    start: &Start,
+    start: &Launch,
     scenario: &Scenario,
     run: Run,
     publish: impl FnOnce(&Arc<Link>),
-) -> Option<Run> {
+) -> Run {
     let cell: Arc<OnceLock<Arc<Link>>> = Arc::default();
     let parked = cell.clone();
     // An idle paused runtime jumps to its next timer. This hook runs just before, and is the only
@@ -35,9 +36,14 @@ pub(super) fn play(
         .expect("a runtime with no I/O needs nothing from the system");
     fastrand::seed(scenario.client.jitter_seed.into());
 
-    let _blame = Blame::subject();
+    let _running = Running::subject();
     let link = runtime.block_on(async {
-        let state = State::new(run, Instant::now(), subject, scenario);
+        let state = Shared::new(
+            run,
+            subject.api(scenario),
+            subject.info.role(),
+            scenario.server.chunk_bytes,
+        );
         let link = cell.get_or_init(|| Arc::new(Mutex::new(state)));
         publish(link);
         tokio::spawn(subject_task(start.clone(), link.clone(), scenario));
@@ -46,20 +52,20 @@ pub(super) fn play(
         poll_fn(|cx| driver.poll(link, cx)).await;
         link
     });
-    // Probes and wakers point back to the link, and would keep it alive for ever.
-    let probes = std::mem::take(&mut link.lock().probes);
-    drop((probes, runtime));
+    // Hooks and wakers point back to the link, and would keep it alive for ever.
+    let hooks = std::mem::take(&mut link.lock().hooks);
+    drop((hooks, runtime));
     let mut state = link.lock();
     state.driver = None;
     state.paused.clear();
-    state.run.take()
+    state.run.take().expect("only the driver takes the run")
 }
 
 fn on_idle(link: &Link) {
     let mut state = link.lock();
     state.count_wake();
-    if state.is_pipeline && !state.is_over() {
-        recorder::sample(&mut state);
+    if state.role == Role::Pipeline && !state.is_over() {
+        look(&mut state);
     }
     state.release_held();
     if let Some(panic) = panics::take() {
@@ -67,15 +73,14 @@ fn on_idle(link: &Link) {
     } else if state.leftovers.as_ref().is_some_and(|users| users.strong_count() == 0) {
         state.stop(Stop::Finished);
     }
-    if state.turn_due {
-        state.give_turn();
-    } else {
-        state.clock = None;
+    match state.turn {
+        Turn::Subject => state.clock = None,
+        Turn::DriverNext | Turn::Driver => state.give_turn(),
     }
 }
 
 fn subject_task(
-    start: Start,
+    start: Launch,
     link: Arc<Link>,
     scenario: &Scenario,
 ) -> impl Future<Output = ()> + use<> {
@@ -102,18 +107,18 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     fn poll(&mut self, link: &Link, cx: &mut Context<'_>) -> Poll<()> {
-        let _blame = Blame::ourselves();
+        let _running = Running::ourselves();
         let mut state = link.lock();
         if state.driver.is_none() {
             state.driver = Some(cx.waker().clone());
         }
-        if std::mem::take(&mut state.turn_given) {
+        if state.turn.take() {
             self.armed = false;
             match self.choose(&mut state) {
                 Move::Done => return Poll::Ready(()),
                 Move::Send => {
                     state.send_outgoing();
-                    state.turn_due = true;
+                    state.turn.ask();
                 }
                 Move::Wait(until) => {
                     self.alarm.as_mut().reset(state.start + Duration::from_millis(until));
@@ -123,16 +128,17 @@ impl Driver<'_> {
         }
         if self.armed && self.alarm.as_mut().poll(cx).is_ready() {
             // The subject's timers for this same instant run first.
-            (self.armed, state.turn_due) = (false, true);
+            self.armed = false;
+            state.turn.ask();
         }
         Poll::Pending
     }
 
-    fn choose(&mut self, state: &mut State) -> Move {
+    fn choose(&mut self, state: &mut Shared) -> Move {
         let now = state.now();
         // A subject that is backing off leaves its stream unread. Waiting for it keeps "sent" and
         // "taken in" the same thing in the trace.
-        if !state.is_over() && !state.is_listening() {
+        if !state.is_over() && !state.pipes.are_all_read() {
             let until = *self.unread_since.get_or_insert(now) + Timing::VIRTUAL.patience;
             if now < until {
                 return Move::Wait(until);

@@ -1,94 +1,101 @@
 //! The state that the driver shares with the subject's service, bodies and recorder.
 
-use std::sync::{Arc, Weak};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Weak;
 use std::task::Waker;
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
-use watchcheck_model::{Millis, Observation, RequestId, Run, Scenario, Stop, View};
+use watchcheck_model::api::{Api, Head};
+use watchcheck_model::{Key, Millis, Observation, Receipt, RequestId, Role, Run, Stop};
 
-use super::bystanders::Bystanders;
-use super::pipe::Pipe;
-use super::recorder::Probes;
-use crate::wire::Encoder;
-use crate::{Resource, Subject};
+use super::hooks::Hooks;
+use super::pipe::Pipes;
+use super::pulse::Pulse;
+use super::turn::Turn;
 
-/// The subject is looked at once in so many wake-ups.
-const WAKES_PER_LOOK: u64 = 4096;
+/// A subject may call this often after its run has ended, as it is dropped.
+const CALLS_IGNORED_MAX: u32 = 1000;
 
-pub(super) type Link = Mutex<State>;
+pub(super) type Link = Mutex<Shared>;
 
-/// Locks the link on the subject's behalf. Unwinds out of a subject that keeps calling after its
-/// run has ended: it may be looping inside a single poll, where nothing else can stop it.
-pub(super) fn enter(link: &Link) -> MutexGuard<'_, State> {
-    let mut state = link.lock();
-    if state.is_over() {
-        state.calls_ignored += 1;
-        if state.calls_ignored > 1000 && !std::thread::panicking() {
-            std::panic::resume_unwind(Box::new("the run is over"));
-        }
-    }
-    state
-}
-
-pub(super) struct State {
+pub(super) struct Shared {
     /// Taken when the run is over.
     pub(super) run: Option<Run>,
+    api: Api,
+    pub(super) role: Role,
+    pub(super) pipes: Pipes,
+    pub(super) hooks: Hooks,
+
     pub(super) start: Instant,
     /// The time as last read. Paused time moves only when the runtime parks, which clears this.
     pub(super) clock: Option<Millis>,
-    pub(super) pipes: Vec<Pipe>,
+    pub(super) turn: Turn,
     pub(super) driver: Option<Waker>,
-    /// Whether the driver should have a turn once the subject is idle.
-    pub(super) turn_due: bool,
-    /// Whether it has that turn now.
-    pub(super) turn_given: bool,
-    /// Counts the subject's acts, so that the watchdog can tell work from a hang.
-    pub(super) acts: u64,
-    pub(super) wakes: u64,
+
+    pub(super) pulse: Pulse,
     calls_ignored: u32,
-    last_look: Option<(Millis, u64)>,
     /// Set once the subject's own future has ended. It may have left tasks behind, so it is finished
     /// only when this shows that nobody holds the service or a connection.
     pub(super) leftovers: Option<Weak<()>>,
-    pub(super) is_pipeline: bool,
-    pub(super) probes: Probes,
+
     /// What consumers have heard since the subject was last idle.
-    pub(super) held: Vec<Observation>,
+    held: Vec<Observation>,
     /// The consumers that wait to be resumed.
     pub(super) paused: Vec<Waker>,
-    pub(super) resource: Arc<Resource>,
-    pub(super) bystanders: Bystanders,
-    chunk_bytes: usize,
-    encoded: Vec<u8>,
 }
 
-impl State {
-    pub(super) fn new(run: Run, start: Instant, subject: &Subject, scenario: &Scenario) -> Self {
-        let resources = subject.bystanders.clone();
-        let keys = if resources.is_empty() { Vec::new() } else { Vec::from_iter(scenario.keys()) };
-        let chunk_bytes = scenario.server.chunk_bytes;
+/// Locks the link on the subject's behalf. Unwinds out of a subject that keeps calling after its
+/// run has ended: it may be looping inside a single poll, where nothing else can stop it.
+pub(super) fn enter(link: &Link) -> MutexGuard<'_, Shared> {
+    let mut shared = link.lock();
+    if shared.is_over() {
+        shared.calls_ignored += 1;
+        if shared.calls_ignored > CALLS_IGNORED_MAX && !std::thread::panicking() {
+            std::panic::resume_unwind(Box::new("the run is over"));
+        }
+    }
+    shared
+}
+
+/// Runs the subject's hooks, and records what has changed.
+pub(super) fn look(shared: &mut MutexGuard<'_, Shared>) {
+    let mut hooks = std::mem::take(&mut shared.hooks);
+    // The subject's own code may hang, and the watchdog must still get the lock. If it panics, the
+    // panic hook has noted that.
+    let looked = MutexGuard::unlocked(shared, || catch_unwind(AssertUnwindSafe(|| hooks.look())));
+    if let Ok(observations) = looked {
+        let (entries_before, turn_before) = (shared.entry_count(), shared.turn);
+        shared.act(|run, now| {
+            run.cache_holds(now, &mut hooks.objects);
+            observations.into_iter().for_each(|observation| run.observe(now, observation));
+        });
+        // A pipeline is looked at whenever it is idle. If each look asked for a turn, the runtime
+        // would never park, and time would stand still.
+        if shared.entry_count() == entries_before {
+            shared.turn = turn_before;
+        }
+    }
+    shared.hooks = hooks;
+}
+
+impl Shared {
+    pub(super) fn new(run: Run, api: Api, role: Role, chunk_bytes: Option<u32>) -> Self {
         Self {
             run: Some(run),
-            start,
+            api,
+            role,
+            pipes: Pipes::new(chunk_bytes),
+            hooks: Hooks::default(),
+            start: Instant::now(),
             clock: None,
-            pipes: Vec::with_capacity(8),
+            turn: Turn::DriverNext,
             driver: None,
-            turn_due: true,
-            turn_given: false,
-            acts: 0,
-            wakes: 0,
+            pulse: Pulse::default(),
             calls_ignored: 0,
-            last_look: None,
             leftovers: None,
-            is_pipeline: subject.info.view != View::Inside,
-            probes: Probes::default(),
             held: Vec::new(),
             paused: Vec::new(),
-            resource: subject.resource.clone(),
-            bystanders: Bystanders { resources, keys },
-            encoded: Vec::with_capacity(2048),
-            chunk_bytes: chunk_bytes.map_or(usize::MAX, |bytes| bytes.max(1) as usize),
         }
     }
 
@@ -103,16 +110,21 @@ impl State {
 
     /// Tells the run of something that the subject did, unless the run is over.
     pub(super) fn act<T>(&mut self, act: impl FnOnce(&mut Run, Millis) -> T) -> Option<T> {
-        let now = self.now();
-        let run = self.run.as_mut().filter(|run| !run.is_done())?;
-        let result = act(run, now);
-        self.acts += 1;
-        self.turn_due = true;
-        if run.is_done() {
-            // A flooding subject may never go idle.
-            self.give_turn();
+        self.act_on_api(|run, now, _| act(run, now))
+    }
+
+    /// Takes a request of the subject's, unless the run is over.
+    pub(super) fn receive(&mut self, head: Head) -> Option<Receipt> {
+        let receipt = self.act_on_api(|run, now, api| run.receive(now, api, head))?;
+        if let Receipt::Queued { form, .. } = receipt {
+            self.pipes.open(form);
         }
-        Some(result)
+        Some(receipt)
+    }
+
+    pub(super) fn hang_up(&mut self, id: RequestId) {
+        self.pipes.abandon(id);
+        self.act(|run, now| run.hang_up(now, id));
     }
 
     pub(super) fn stop(&mut self, stop: Stop) {
@@ -120,51 +132,73 @@ impl State {
     }
 
     pub(super) fn give_turn(&mut self) {
-        (self.turn_due, self.turn_given) = (false, true);
+        self.turn.give();
         if let Some(driver) = &self.driver {
             driver.wake_by_ref();
         }
     }
 
-    /// Stops a subject that wakes again and again while neither time nor anything else moves.
+    /// Counts a wake-up, and stops a subject that spins.
     pub(super) fn count_wake(&mut self) {
-        self.wakes += 1;
-        if self.wakes.is_multiple_of(WAKES_PER_LOOK) {
-            let look = Some((self.now(), self.acts));
-            if std::mem::replace(&mut self.last_look, look) == look {
+        if self.pulse.count_wake() {
+            let now = self.now();
+            if self.pulse.look(now) {
                 self.stop(Stop::Spun);
             }
         }
     }
 
-    /// Whether the subject has read all that it was sent on the connections that are still open.
-    pub(super) fn is_listening(&self) -> bool {
-        let mut open = self.pipes.iter().rev().take(8).filter(|p| !p.dropped && p.ending.is_none());
-        open.all(|pipe| pipe.reader.is_some())
-    }
-
-    /// Encodes the run's last move and hands it to the subject.
+    /// Hands the run's last move to the subject.
     pub(super) fn send_outgoing(&mut self) {
         self.paused.drain(..).for_each(Waker::wake);
-        let Some(run) = &self.run else { return };
-        let mut outgoing = run.outgoing().peekable();
-        while let Some((id, reply)) = outgoing.next() {
-            let pipe = &mut self.pipes[id];
-            let history = Some(run.server().history());
-            let encoder = Encoder::new(&self.resource, pipe.metadata_only, history);
-            pipe.take(reply, encoder, &mut self.encoded);
-            // Lines sent together are cut up together, so a chunk can hold several.
-            if outgoing.peek().is_none_or(|(next, _)| *next != id) {
-                pipe.push(&self.encoded, self.chunk_bytes);
-                self.encoded.clear();
-            }
+        if let Some(run) = &self.run {
+            self.pipes.send(run.outgoing(), self.api.encoder(run.server()));
         }
     }
 
-    pub(super) fn drop_pipe(&mut self, id: RequestId) {
-        if let Some(pipe) = self.pipes.get_mut(id) {
-            *pipe = Pipe { dropped: true, ..Pipe::default() };
-            self.act(|run, now| run.hang_up(now, id));
+    /// Keeps what a consumer has heard until the subject is idle.
+    pub(super) fn hold(&mut self, observation: Observation) {
+        self.pulse.count_act();
+        self.held.push(observation);
+        // A subject that spins is never idle, so the run must hear of it now to stop it.
+        if self.run.as_ref().is_none_or(|run| self.held.len() as u64 > run.burst_allowed()) {
+            self.release_held();
         }
+    }
+
+    /// Records what consumers have heard since the subject was last idle. It is sorted by consumer
+    /// and key, because kube hands objects out in the order of a randomly seeded hash.
+    pub(super) fn release_held(&mut self) {
+        fn place(observation: &Observation) -> (usize, Option<&Key>) {
+            match observation {
+                Observation::Learned { consumer, key, .. } => (*consumer, Some(key)),
+                Observation::Woke(consumer) => (*consumer, None),
+                _ => (usize::MAX, None),
+            }
+        }
+        if self.held.is_empty() {
+            return;
+        }
+        let mut held = std::mem::take(&mut self.held);
+        held.sort_by(|a, b| place(a).cmp(&place(b)));
+        for observation in held {
+            self.act(|run, now| run.observe(now, observation));
+        }
+    }
+
+    fn act_on_api<T>(&mut self, act: impl FnOnce(&mut Run, Millis, &Api) -> T) -> Option<T> {
+        let now = self.now();
+        let run = self.run.as_mut().filter(|run| !run.is_done())?;
+        let result = act(run, now, &self.api);
+        self.pulse.count_act();
+        self.turn.ask();
+        if run.is_done() {
+            self.give_turn();
+        }
+        Some(result)
+    }
+
+    fn entry_count(&self) -> Option<usize> {
+        self.run.as_ref().map(Run::entry_count)
     }
 }

@@ -16,9 +16,11 @@ thread_local! {
 }
 
 /// Says whose code this thread runs, until it is dropped.
-pub(super) struct Blame(bool);
+pub(super) struct Running {
+    was_in_subject: bool,
+}
 
-impl Blame {
+impl Running {
     pub(super) fn subject() -> Self {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(|| {
@@ -29,17 +31,17 @@ impl Blame {
             }));
         });
         CAUGHT.take();
-        Self(IN_SUBJECT.replace(true))
+        Self { was_in_subject: IN_SUBJECT.replace(true) }
     }
 
     pub(super) fn ourselves() -> Self {
-        Self(IN_SUBJECT.replace(false))
+        Self { was_in_subject: IN_SUBJECT.replace(false) }
     }
 }
 
-impl Drop for Blame {
+impl Drop for Running {
     fn drop(&mut self) {
-        IN_SUBJECT.set(self.0);
+        IN_SUBJECT.set(self.was_in_subject);
     }
 }
 

@@ -8,12 +8,11 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body::Frame;
-use watchcheck_model::{Ending, RequestId};
+use watchcheck_model::api::{Answer, Head};
+use watchcheck_model::{Ending, Receipt, RequestId};
 
-use super::bystanders::Answer;
 use super::link::{Link, enter};
 use super::pipe::Pipe;
-use crate::wire;
 
 /// An API server that plays a scenario.
 #[derive(Clone)]
@@ -33,28 +32,18 @@ impl<B> tower_service::Service<Request<B>> for ApiService {
     }
 
     fn call(&mut self, request: Request<B>) -> ResponseFuture {
-        let mut state = enter(&self.link);
-        let state = &mut *state;
-        if let Some(run) = state.run.as_mut().filter(|_| state.is_pipeline)
-            && let Some(answer) = state.bystanders.answer(&state.resource, run, &request)
-        {
-            let (method, path) = (request.method().as_str(), request.uri().path());
-            let admitted = state.act(|run, now| run.call_aside(now, method, path));
-            return ResponseFuture(admitted.map(|()| Source::Bystander(answer.into())));
-        }
-        let decoded = wire::decode_http(&state.resource, &request);
-        let (metadata_only, gzip) = (decoded.metadata_only, decoded.gzip);
-        let id = state.act(|run, now| run.ask(now, decoded));
-        if id.is_some() {
-            state.pipes.push(Pipe { metadata_only, gzip, ..Pipe::default() });
-        }
-        ResponseFuture(id.map(|id| Source::Run(Connection { service: self.clone(), id })))
+        let receipt = enter(&self.link).receive(Head::of(&request));
+        ResponseFuture(receipt.map(|receipt| match receipt {
+            Receipt::Queued { id, .. } => Origin::Lane(Connection { service: self.clone(), id }),
+            Receipt::Answered(answer) => Origin::Aside(answer),
+        }))
     }
 }
 
-enum Source {
-    Run(Connection),
-    Bystander(Box<Answer>),
+/// Where a response comes from.
+enum Origin {
+    Lane(Connection),
+    Aside(Box<Answer>),
 }
 
 /// The subject's end of a pipe. Dropping it hangs up.
@@ -66,24 +55,26 @@ struct Connection {
 impl Connection {
     fn poll<T>(&self, cx: &Context<'_>, read: impl FnOnce(&mut Pipe) -> Option<T>) -> Poll<T> {
         let mut state = self.service.link.lock();
-        let pipe = &mut state.pipes[self.id];
+        let pipe = state.pipes.get(self.id);
         if let Some(item) = read(pipe) {
             return Poll::Ready(item);
         }
-        let began_waiting = pipe.reader.replace(cx.waker().clone()).is_none();
-        state.turn_due |= began_waiting;
+        let was_waiting = pipe.reader.replace(cx.waker().clone()).is_some();
+        if !was_waiting {
+            state.turn.ask();
+        }
         Poll::Pending
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.service.link.lock().drop_pipe(self.id);
+        self.service.link.lock().hang_up(self.id);
     }
 }
 
 /// A response that the scenario has yet to give.
-pub struct ResponseFuture(Option<Source>);
+pub struct ResponseFuture(Option<Origin>);
 
 impl Future for ResponseFuture {
     type Output = io::Result<Response<ResponseBody>>;
@@ -91,17 +82,17 @@ impl Future for ResponseFuture {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         // A request made after the run is over is never answered.
         let head = match &mut self.0 {
-            Some(Source::Run(connection)) => ready!(connection.poll(cx, |pipe| pipe.head.take())),
-            Some(Source::Bystander(answer)) => Ok(std::mem::take(&mut answer.head)),
+            Some(Origin::Lane(connection)) => ready!(connection.poll(cx, |pipe| pipe.head.take())),
+            Some(Origin::Aside(answer)) => Ok(std::mem::take(&mut answer.head)),
             None => return Poll::Pending,
         };
-        let Some(source) = self.0.take() else { return Poll::Pending };
-        Poll::Ready(head.map(|head| head.map(|()| ResponseBody(source))))
+        let Some(origin) = self.0.take() else { return Poll::Pending };
+        Poll::Ready(head.map(|head| head.map(|()| ResponseBody(origin))))
     }
 }
 
 /// A response's body, which arrives as the scenario sends it.
-pub struct ResponseBody(Source);
+pub struct ResponseBody(Origin);
 
 impl http_body::Body for ResponseBody {
     type Data = Bytes;
@@ -112,12 +103,12 @@ impl http_body::Body for ResponseBody {
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let connection = match &mut self.0 {
-            Source::Run(connection) => connection,
-            Source::Bystander(answer) if !answer.bytes.is_empty() => {
-                return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut answer.bytes)))));
+            Origin::Lane(connection) => connection,
+            Origin::Aside(answer) if !answer.body.is_empty() => {
+                return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut answer.body).into()))));
             }
-            Source::Bystander(answer) if answer.stays_open => return Poll::Pending,
-            Source::Bystander(_) => return Poll::Ready(None),
+            Origin::Aside(answer) if answer.stays_open => return Poll::Pending,
+            Origin::Aside(_) => return Poll::Ready(None),
         };
         connection.poll(cx, |pipe| {
             if let Some(chunk) = pipe.chunks.pop_front() {

@@ -7,24 +7,17 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use watchcheck_model::{
-    Attribution, Entry, InitialObject, Key, Observation, Run, Scenario, Stop, Strategy,
-    SubjectInfo, Timing, Trace, What, run_reference,
-};
+use watchcheck_model::{Entry, Observation, Scenario, Stop, Trace, What};
 
 use super::link::Link;
-use super::{ControlRuns, driver};
-use crate::Subject;
-use crate::subject::Code;
+use super::pulse::Pulse;
 
 const TICK: Duration = Duration::from_millis(100);
-/// A scenario is played again for each kind of list that turns out to be the watcher's.
-const REATTRIBUTIONS_MAX: usize = 4;
 
 /// A subject that never gave control back. Its thread is lost, so whatever it was part of must end.
 #[derive(Debug)]
 pub struct Hang {
-    /// What it was running.
+    /// What it was watched.
     pub scenario: Scenario,
     /// What happened up to there.
     pub trace: Trace,
@@ -37,15 +30,15 @@ pub struct Watchdog {
     ticks_allowed: u32,
 }
 
-/// What one thread is running. Aligned so that two threads' slots share no cache line.
+/// What one thread is watched. Aligned so that two threads' slots share no cache line.
 #[derive(Default)]
 #[repr(align(128))]
-struct Slot(Mutex<Running>);
+struct Slot(Mutex<Watched>);
 
 #[derive(Default)]
-struct Running {
+struct Watched {
     case: Option<(Arc<Link>, Scenario)>,
-    pulse: (u64, u64),
+    pulse: Pulse,
     quiet_ticks: u32,
 }
 
@@ -69,8 +62,8 @@ impl Watchdog {
         Self { threads: Arc::default(), ticks_allowed }
     }
 
-    /// Does `work` on a new thread, and calls `tick` on this one ten times a second. Every
-    /// [`play`](Self::play) that `work` causes, on any thread, is watched.
+    /// Does `work` on a new thread, and calls `tick` on this one ten times a second. Every run
+    /// that `work` causes, on any thread, is watched.
     pub fn guard<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> T + Send + 'static,
@@ -96,107 +89,7 @@ impl Watchdog {
         }
     }
 
-    /// Plays a scenario against a subject on this thread, and returns the finished run.
-    pub fn play(&self, subject: &Subject, scenario: &Scenario) -> Run {
-        self.play_prepared(subject, scenario, |_| {})
-    }
-
-    /// Like [`play`](Self::play), with a chance to adjust the run before it starts. If a list turns
-    /// out to have been the watcher's, the scenario is played again, and `prepare` called again.
-    pub fn play_prepared(
-        &self,
-        subject: &Subject,
-        scenario: &Scenario,
-        prepare: impl Fn(&mut Run),
-    ) -> Run {
-        let mut run = self.play_with(subject, scenario, &prepare);
-        for _ in 0..REATTRIBUTIONS_MAX {
-            let Some(better) = run.better_attribution() else { break };
-            run = self.play_with(subject, scenario, |run| {
-                run.attribute(better);
-                prepare(run);
-            });
-        }
-        run
-    }
-
-    /// Plays a scenario just once, with a chance to adjust the run before it starts.
-    pub fn play_with(
-        &self,
-        subject: &Subject,
-        scenario: &Scenario,
-        prepare: impl FnOnce(&mut Run),
-    ) -> Run {
-        let mut fitted = subject.resource.fit(scenario);
-        let streaming = subject.strategy() == Strategy::StreamingList;
-        if subject.strategy() != Strategy::Unknown && fitted.client.streaming != streaming {
-            fitted.to_mut().client.streaming = streaming;
-        }
-        let attribution = subject.info.own_settings.then(|| self.attribution(subject));
-        self.play_fitted(subject, scenario, &fitted, |run| {
-            run.attribute(attribution.unwrap_or_default());
-            prepare(run);
-        })
-    }
-
-    /// Plays the same scenario against the bare watcher that a subject is built on, if it names
-    /// one, with the settings that the subject showed in `trace`.
-    pub fn play_bare(
-        &self,
-        subject: &Subject,
-        scenario: &Scenario,
-        trace: &Trace,
-    ) -> Option<Trace> {
-        let runs = ControlRuns::new(self, subject, scenario, trace)?;
-        let (bare, _) = runs.controls().into_iter().find(|(_, consumer)| consumer.is_none())?;
-        Some(runs.play(bare, None))
-    }
-
-    /// Plays one object and no faults, which shows how a pipeline starts.
-    pub fn play_honestly(&self, subject: &Subject) -> Run {
-        let labels = "app=web".parse().expect("a constant is well formed");
-        let objects = vec![InitialObject { object: Key::new("a", "x"), labels }];
-        let scenario = Scenario { objects, ..Scenario::default() };
-        self.play_fitted(subject, &scenario, &subject.resource.fit(&scenario), |_| {})
-    }
-
-    fn attribution(&self, subject: &Subject) -> Attribution {
-        // The cell is not held during the run, which may hang.
-        subject.attribution.get().cloned().unwrap_or_else(|| {
-            let learned = Attribution::from_honest_run(&self.play_honestly(subject).finish());
-            subject.attribution.get_or_init(|| learned).clone()
-        })
-    }
-
-    /// `scenario` is what a hang is reported with, and `fitted` what is played.
-    pub(super) fn play_fitted(
-        &self,
-        subject: &Subject,
-        scenario: &Scenario,
-        fitted: &Scenario,
-        prepare: impl FnOnce(&mut Run),
-    ) -> Run {
-        let strategy = Strategy::of(&fitted.client);
-        let info = SubjectInfo { strategy, ..subject.info.clone() };
-        let mut run = Run::new(fitted, info, Timing::VIRTUAL);
-        prepare(&mut run);
-        let start = match &subject.code {
-            Code::Real(start) => start,
-            Code::Reference(fault) => {
-                run_reference(&mut run, &fitted.client, strategy, *fault);
-                return run;
-            }
-        };
-        let slot = self.slot();
-        let run = driver::play(subject, start, fitted, run, |link| {
-            let case = Some((link.clone(), scenario.clone()));
-            *slot.0.lock() = Running { case, ..Running::default() };
-        });
-        slot.0.lock().case = None;
-        run.expect("only the driver takes the run")
-    }
-
-    fn slot(&self) -> Arc<Slot> {
+    pub(super) fn watch_this_thread(&self) -> Vigil {
         REGISTERED.with_borrow_mut(|registered| {
             registered.take_if(|(owner, _)| owner.as_ptr() != Arc::as_ptr(&self.threads));
             let (_, slot) = registered.get_or_insert_with(|| {
@@ -204,28 +97,45 @@ impl Watchdog {
                 self.threads.lock().push(slot.clone());
                 (Arc::downgrade(&self.threads), slot)
             });
-            slot.clone()
+            Vigil(slot.clone())
         })
+    }
+}
+
+/// Keeps watch over one run, until it is dropped.
+pub(super) struct Vigil(Arc<Slot>);
+
+impl Vigil {
+    /// `scenario` is what a hang is reported with.
+    pub(super) fn begin(&self, link: &Arc<Link>, scenario: &Scenario) {
+        let case = Some((link.clone(), scenario.clone()));
+        *self.0.0.lock() = Watched { case, ..Watched::default() };
+    }
+}
+
+impl Drop for Vigil {
+    fn drop(&mut self) {
+        self.0.0.lock().case = None;
     }
 }
 
 impl Slot {
     fn hang(&self, ticks_allowed: u32) -> Option<Box<Hang>> {
-        let mut running = self.0.lock();
-        let link = running.case.as_ref()?.0.clone();
+        let mut watched = self.0.lock();
+        let link = watched.case.as_ref()?.0.clone();
         // A held lock means that our own code is at work.
         let state = link.try_lock()?;
-        let pulse = (state.acts, state.wakes);
-        let quiet = std::mem::replace(&mut running.pulse, pulse) == pulse;
-        running.quiet_ticks = if quiet { running.quiet_ticks + 1 } else { 0 };
-        if running.quiet_ticks < ticks_allowed {
+        watched.quiet_ticks =
+            if watched.pulse == state.pulse { watched.quiet_ticks + 1 } else { 0 };
+        watched.pulse = state.pulse;
+        if watched.quiet_ticks < ticks_allowed {
             return None;
         }
         // Added by hand, because a subject can also hang while it is dropped, after its run.
         let mut trace = state.run.clone()?.finish();
         let at = trace.entries.last().map_or(0, |entry| entry.at);
         trace.entries.push(Entry { at, what: What::Observed(Observation::Stopped(Stop::Spun)) });
-        let (_, scenario) = running.case.take()?;
+        let (_, scenario) = watched.case.take()?;
         Some(Box::new(Hang { scenario, trace }))
     }
 }

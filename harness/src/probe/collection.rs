@@ -6,23 +6,26 @@ use std::str::FromStr;
 use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use watchcheck_model::probe::{PICKED_LABEL, Page, Query, RUN_LABEL, Refusal, Selection};
+use watchcheck_model::server_check::{
+    ListedPage, PICKED_LABEL, Query, RUN_LABEL, Rejection, Selection,
+};
 
 use super::decode::Decoder;
+use super::halt::Halt;
+use super::template::Template;
 use super::transport::{Failure, Transport};
-use super::{Halt, Probe};
 use crate::kube::connect::SendError;
 
 /// A resource as kubectl spells it: `PLURAL`, `PLURAL.GROUP` or `PLURAL.VERSION.GROUP`.
 /// The core group is empty, as in `configmaps.v1`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Resource {
+pub struct ResourceName {
     plural: String,
     version: Option<String>,
     group: String,
 }
 
-impl FromStr for Resource {
+impl FromStr for ResourceName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -40,7 +43,7 @@ impl FromStr for Resource {
     }
 }
 
-impl fmt::Display for Resource {
+impl fmt::Display for ResourceName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [&self.plural, self.version.as_deref().unwrap_or_default(), &self.group];
         let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
@@ -51,6 +54,13 @@ impl fmt::Display for Resource {
 fn is_dns_label(text: &str) -> bool {
     let legal = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     !text.is_empty() && text.chars().all(legal)
+}
+
+/// What the user has said about the collection.
+pub(super) struct Sought<'a> {
+    pub(super) resource: &'a ResourceName,
+    pub(super) namespace: Option<&'a str>,
+    pub(super) template: Option<&'a Template>,
 }
 
 /// Where a probe's requests go.
@@ -65,19 +75,19 @@ pub(super) struct Collection {
 }
 
 impl Collection {
-    pub(super) async fn find(transport: &Transport, probe: &Probe) -> Result<Self, Halt> {
-        let Resource { plural, version, group } = &probe.resource;
-        let written_in = probe.template.as_ref().map(|template| {
+    pub(super) async fn find(transport: &Transport, sought: Sought<'_>) -> Result<Self, Halt> {
+        let ResourceName { plural, version, group } = sought.resource;
+        let written_in = sought.template.map(|template| {
             template.namespace().unwrap_or(&transport.connection.default_namespace)
         });
-        let namespace = probe.namespace.as_deref().or(written_in);
+        let namespace = sought.namespace.or(written_in);
         if let Some(name) = namespace.filter(|name| !is_dns_label(name)) {
             return Err(Halt::Error(format!("{name:?} is not the name of a namespace")));
         }
         let prefix = match version {
             Some(version) if group.is_empty() => format!("/api/{version}"),
             Some(version) => format!("/apis/{group}/{version}"),
-            None => discover(transport, &probe.resource).await?,
+            None => discover(transport, sought.resource).await?,
         };
         let mut collection = Self {
             prefix,
@@ -97,7 +107,7 @@ impl Collection {
                 }
             }
             // A write would tell by failing, but a list in a misspelt namespace is merely empty.
-            Ok(page) if page.items.is_empty() && probe.template.is_none() => {
+            Ok(page) if page.items.is_empty() && sought.template.is_none() => {
                 collection.demand_namespace(transport).await?;
             }
             _ => {}
@@ -110,7 +120,7 @@ impl Collection {
         &self,
         transport: &Transport,
         namespace: &str,
-    ) -> Result<Result<Page, Option<u16>>, Halt> {
+    ) -> Result<Result<ListedPage, Option<u16>>, Halt> {
         let url = format!("{}?limit=1", self.path(namespace));
         let fetched = transport.unless_halted(transport.fetch(Method::GET, &url, None)).await?;
         let decoder = Decoder { run: &self.run, redactor: transport.redactor() };
@@ -122,7 +132,7 @@ impl Collection {
         let name = &self.namespace;
         let url = format!("/api/v1/namespaces/{name}");
         match transport.unless_halted(transport.fetch(Method::GET, &url, None)).await? {
-            Err(Failure::Refused(Refusal { code: 404, message, .. }))
+            Err(Failure::Refused(Rejection { code: 404, message, .. }))
                 if message == format!("namespaces {name:?} not found") =>
             {
                 Err(Halt::Error(format!("the server has no namespace {name:?}")))
@@ -204,7 +214,7 @@ struct Named {
 }
 
 /// The prefix under which the server lists a resource, preferring what kubectl would.
-async fn discover(transport: &Transport, resource: &Resource) -> Result<String, Halt> {
+async fn discover(transport: &Transport, resource: &ResourceName) -> Result<String, Halt> {
     let serves = async |prefix: &str| {
         let listed = document::<Resources>(transport, prefix).await?;
         Ok(listed.map(|listed| listed.resources.iter().any(|r| r.name == resource.plural)))
@@ -275,12 +285,12 @@ mod tests {
             ("things.velero.io", None, "velero.io"),
             ("things.v1beta2.a.b", Some("v1beta2"), "a.b"),
         ] {
-            let resource: Resource = text.parse().unwrap();
+            let resource: ResourceName = text.parse().unwrap();
             assert_eq!(resource.plural, "things");
             assert_eq!((resource.version.as_deref(), resource.group.as_str()), (version, group));
         }
         for text in ["", "a/b", "a..b", "../a", "a?watch=1"] {
-            assert!(text.parse::<Resource>().is_err(), "{text}");
+            assert!(text.parse::<ResourceName>().is_err(), "{text}");
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Reads a real server's JSON, keeping no more than the rules need.
 
 use serde::Deserialize;
-use watchcheck_model::probe::{Flaw, FrameKind, Item, Page, Refusal};
+use watchcheck_model::server_check::{Flaw, FrameKind, Item, ListedPage, Rejection};
 
-use super::Redactor;
+use crate::redact::Redactor;
 
 /// Several times what etcd stores for one object.
 pub(super) const LINE_BYTES_MAX: usize = 8 << 20;
@@ -54,9 +54,9 @@ struct Status {
 }
 
 /// One line of a watch.
-pub(super) enum Line {
+pub(super) enum WatchLine {
     Event(FrameKind, Item),
-    Error(Refusal),
+    Error(Rejection),
 }
 
 /// Decodes for one run, whose name marks its own objects.
@@ -66,7 +66,7 @@ pub(super) struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    pub(super) fn page(&self, bytes: &[u8]) -> Result<Page, Flaw> {
+    pub(super) fn page(&self, bytes: &[u8]) -> Result<ListedPage, Flaw> {
         #[derive(Deserialize)]
         struct List {
             kind: Option<String>,
@@ -79,7 +79,7 @@ impl Decoder<'_> {
         }
         let metadata = list.metadata.unwrap_or_default();
         let items = list.items.into_iter().flatten().map(|object| self.named(object));
-        let page = Page {
+        let page = ListedPage {
             version: metadata.resource_version.unwrap_or_default(),
             items: items.collect::<Result<_, _>>()?,
             next: metadata.r#continue.filter(|token| !token.is_empty()),
@@ -106,7 +106,7 @@ impl Decoder<'_> {
         self.named(self.parse(bytes)?)
     }
 
-    pub(super) fn line(&self, bytes: &[u8]) -> Result<Line, Flaw> {
+    pub(super) fn line(&self, bytes: &[u8]) -> Result<WatchLine, Flaw> {
         #[derive(Deserialize)]
         struct Event<T> {
             r#type: String,
@@ -123,11 +123,11 @@ impl Decoder<'_> {
                     annotations.and_then(|a| a.initial_events_end.as_deref()) == Some("true");
                 let kind = if ends { FrameKind::Marker } else { FrameKind::Bookmark };
                 let version = self.item(object)?.version;
-                return Ok(Line::Event(kind, Item { version, ..Item::default() }));
+                return Ok(WatchLine::Event(kind, Item { version, ..Item::default() }));
             }
             "ERROR" => {
                 let Event::<Status> { object: status, .. } = self.parse(bytes)?;
-                return Ok(Line::Error(Refusal {
+                return Ok(WatchLine::Error(Rejection {
                     code: status.code.unwrap_or_default(),
                     is_status: status.code.is_some(),
                     message: self.redactor.clean(&status.message.unwrap_or_default()),
@@ -135,7 +135,7 @@ impl Decoder<'_> {
             }
             _ => return Err(self.garbage("no such type of event", bytes)),
         };
-        Ok(Line::Event(kind, self.named(object)?))
+        Ok(WatchLine::Event(kind, self.named(object)?))
     }
 
     fn named(&self, object: Envelope) -> Result<Item, Flaw> {
@@ -182,14 +182,16 @@ impl Decoder<'_> {
     }
 }
 
-pub(super) fn refusal(code: u16, bytes: &[u8], redactor: &Redactor) -> Refusal {
+pub(super) fn refusal(code: u16, bytes: &[u8], redactor: &Redactor) -> Rejection {
     match serde_json::from_slice::<Status>(bytes) {
-        Ok(Status { kind, message, .. }) if kind.as_deref() == Some("Status") => {
-            Refusal { code, is_status: true, message: redactor.clean(&message.unwrap_or_default()) }
-        }
+        Ok(Status { kind, message, .. }) if kind.as_deref() == Some("Status") => Rejection {
+            code,
+            is_status: true,
+            message: redactor.clean(&message.unwrap_or_default()),
+        },
         _ => {
             let message = redactor.clean(&String::from_utf8_lossy(bytes));
-            Refusal { code, is_status: false, message }
+            Rejection { code, is_status: false, message }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The combinations of options that a probe sends.
 
 use watchcheck_model::VersionMatch;
-use watchcheck_model::probe::{Query, Selection};
+use watchcheck_model::server_check::{Query, Selection};
 
 /// Every combination of the four options, legal or not. `version` is one that the server gave.
 pub(super) fn whole(selection: &Selection, version: &str) -> Vec<Query> {

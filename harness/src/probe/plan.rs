@@ -10,14 +10,15 @@ use std::time::Duration;
 use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::sleep;
-use watchcheck_model::probe::{
-    ANCIENT_VERSION, Page, Patience, Query, SERVER_RULES, Selection, Transcript, Watch,
+use watchcheck_model::server_check::{
+    ANCIENT_VERSION, ListedPage, Patience, Query, SERVER_RULES, Selection, Transcript, WatchRecord,
 };
 
+use super::halt::Halt;
 use super::history::{self, LASTING, Op, ROUNDS, TRANSIENT};
-use super::recorder::Recorder;
+use super::matrix;
+use super::recorder::Transcriber;
 use super::writer::Writer;
-use super::{Halt, matrix};
 
 /// A collection beyond either size is never read whole if it can be narrowed.
 const SMALL_ITEMS: usize = 32;
@@ -33,7 +34,7 @@ const PING: Duration = Duration::from_millis(250);
 const LINGER: Duration = Duration::from_millis(200);
 
 struct Plan<'a> {
-    recorder: &'a Arc<Recorder>,
+    recorder: &'a Arc<Transcriber>,
     notes: &'a mut Vec<String>,
     /// The selections that have watches open.
     watched: Vec<Selection>,
@@ -41,7 +42,7 @@ struct Plan<'a> {
 }
 
 pub(super) async fn run(
-    recorder: &Arc<Recorder>,
+    recorder: &Arc<Transcriber>,
     writer: Option<&mut Writer<'_>>,
     seed: u64,
     notes: &mut Vec<String>,
@@ -74,7 +75,7 @@ impl Plan<'_> {
         self.notes.push(note.into());
     }
 
-    async fn first_page(&self) -> Result<Page, Halt> {
+    async fn first_page(&self) -> Result<ListedPage, Halt> {
         let query = Query { limit: Some(SMALL_ITEMS), ..Query::default() };
         self.recorder.list(&query).await?.map_err(|cause| {
             let collection = &self.recorder.collection;
@@ -90,7 +91,7 @@ impl Plan<'_> {
         })
     }
 
-    async fn open_on_small(&mut self, first: &Page) -> Result<(), Halt> {
+    async fn open_on_small(&mut self, first: &ListedPage) -> Result<(), Halt> {
         self.open_matrix(&Selection::All).await?;
         if first.items.len() > 1 {
             let limit = first.items.len().div_ceil(3);
@@ -112,7 +113,7 @@ impl Plan<'_> {
     }
 
     /// Two names stand in for the collection: one that exists and one that does not.
-    async fn open_on_large(&mut self, first: &Page) -> Result<(), Halt> {
+    async fn open_on_large(&mut self, first: &ListedPage) -> Result<(), Halt> {
         self.page_through(&Selection::All, 4, false, async || Ok(())).await?;
         let sample = first.items.first().cloned().unwrap_or_default();
         let named = |name| Selection::Named { namespace: sample.namespace.clone(), name };
@@ -143,7 +144,7 @@ impl Plan<'_> {
     }
 
     /// Lists a selection, so that the watches opened next can be held against it.
-    async fn baseline(&mut self, selection: &Selection) -> Result<Page, Halt> {
+    async fn baseline(&mut self, selection: &Selection) -> Result<ListedPage, Halt> {
         if !self.watched.contains(selection) {
             self.watched.push(selection.clone());
         }
@@ -213,7 +214,7 @@ impl Plan<'_> {
         let start = self.recorder.now();
         self.wait_while(|transcript| {
             let unmarked =
-                |w: &Watch| w.wants_marker() && w.marker().is_none() && w.ended.is_none();
+                |w: &WatchRecord| w.wants_marker() && w.marker().is_none() && w.ended.is_none();
             let quiet = transcript.idled(start, transcript.now, Patience::LATE + 2 * PING);
             transcript.watches.iter().any(unmarked) && !quiet
         })
@@ -298,7 +299,8 @@ impl Plan<'_> {
     fn marker_versions(&self, selection: &Selection) -> Vec<String> {
         let transcript = self.recorder.transcript();
         let streams = transcript.watches.iter().filter(|w| w.wants_marker());
-        let markers = streams.filter(|w| w.query.selection == *selection).filter_map(Watch::marker);
+        let markers =
+            streams.filter(|w| w.query.selection == *selection).filter_map(WatchRecord::marker);
         let versions: BTreeSet<_> = markers.map(|marker| marker.object.version.clone()).collect();
         versions.into_iter().filter(|version| !version.is_empty()).collect()
     }

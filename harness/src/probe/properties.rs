@@ -5,11 +5,11 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use watchcheck_model::probe::{Flaw, FrameKind, Item, PICKED_LABEL, RUN_LABEL};
+use watchcheck_model::server_check::{Flaw, FrameKind, Item, PICKED_LABEL, RUN_LABEL};
 
-use super::Redactor;
-use super::decode::{Decoder, Line};
+use super::decode::{Decoder, WatchLine};
 use super::lines::{Lines, TooLong};
+use crate::redact::Redactor;
 
 const RUN: &str = "run-1";
 const KINDS: &[(&str, FrameKind)] = &[
@@ -24,8 +24,8 @@ fn decoding<T>(decode: impl FnOnce(Decoder<'_>) -> T) -> T {
 
 fn event(bytes: &[u8]) -> Result<(FrameKind, Item), Flaw> {
     decoding(|decoder| decoder.line(bytes)).map(|line| match line {
-        Line::Event(kind, item) => (kind, item),
-        Line::Error(refusal) => panic!("no error was sent: {refusal}"),
+        WatchLine::Event(kind, item) => (kind, item),
+        WatchLine::Error(refusal) => panic!("no error was sent: {refusal}"),
     })
 }
 

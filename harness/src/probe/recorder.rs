@@ -9,14 +9,15 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use watchcheck_model::probe::{
-    Ending, Flaw, Frame, List, ListAnswer, Page, Patience, Query, Refusal, Transcript, Watch,
+use watchcheck_model::server_check::{
+    Flaw, Frame, List, ListAnswer, ListedPage, Patience, Query, Rejection, Transcript, WatchEnd,
+    WatchRecord,
 };
 
-use super::Halt;
 use super::body::Body;
 use super::collection::Collection;
-use super::decode::{Decoder, LINE_BYTES_MAX, Line};
+use super::decode::{Decoder, LINE_BYTES_MAX, WatchLine};
+use super::halt::Halt;
 use super::lines::{Lines, TooLong};
 use super::transport::{Failure, Transport, explain_refusal};
 use crate::kube::connect::SendError;
@@ -30,7 +31,7 @@ const LISTED_MAX: usize = 500_000;
 /// How long the plan waits for a watch's status line. The watch itself waits on.
 const OPENING: Duration = Duration::from_millis(250);
 
-pub(super) struct Recorder {
+pub(super) struct Transcriber {
     pub(super) transport: Transport,
     pub(super) collection: Collection,
     start: Instant,
@@ -41,7 +42,7 @@ pub(super) struct Recorder {
     last_list_bytes: AtomicUsize,
 }
 
-impl Recorder {
+impl Transcriber {
     pub(super) fn new(transport: Transport, collection: Collection, patience: Patience) -> Self {
         Self {
             transport,
@@ -83,14 +84,14 @@ impl Recorder {
         self.readers.lock().abort_all();
         let mut transcript = self.transcript().clone();
         for watch in &mut transcript.watches {
-            watch.ended.get_or_insert((transcript.now, Ending::Left));
+            watch.ended.get_or_insert((transcript.now, WatchEnd::Left));
         }
         transcript
     }
 
     /// Lists, and tries once more after a stall or a broken connection. The inner error says why
     /// there is no page.
-    pub(super) async fn list(&self, query: &Query) -> Result<Result<Page, String>, Halt> {
+    pub(super) async fn list(&self, query: &Query) -> Result<Result<ListedPage, String>, Halt> {
         let url = self.collection.url(query, false);
         let mut may_retry = true;
         loop {
@@ -120,7 +121,7 @@ impl Recorder {
         }
     }
 
-    fn bound(&self, page: &mut Page, query: &Query) -> Result<(), Halt> {
+    fn bound(&self, page: &mut ListedPage, query: &Query) -> Result<(), Halt> {
         // Of a list that ignored its limit, the rules only need to see that it did.
         if let (Some(limit), None, None) = (query.limit, &query.token, &page.next) {
             page.items.truncate(limit + 1);
@@ -173,7 +174,7 @@ impl Recorder {
         let index = {
             let mut transcript = self.transcript();
             let (url, query, sent) = (url.clone(), query.clone(), transcript.now);
-            let watch = Watch {
+            let watch = WatchRecord {
                 url,
                 query,
                 sent,
@@ -194,7 +195,7 @@ impl Recorder {
                 Ok(body) => recorder.read(index, body).await,
                 Err(failure) => recorder.unopened(failure),
             };
-            if let Ending::Flawed(flaw) = &ending {
+            if let WatchEnd::Flawed(flaw) = &ending {
                 recorder.halt.lock().get_or_insert(gave_up(flaw));
             }
             recorder.transcript().watches[index].ended = Some((recorder.now(), ending));
@@ -203,25 +204,25 @@ impl Recorder {
         Ok(())
     }
 
-    fn unopened(&self, failure: Failure) -> Ending {
+    fn unopened(&self, failure: Failure) -> WatchEnd {
         let reason = self.transport.explain(&failure);
         match failure {
             Failure::Refused(refusal) => {
                 if let Some(halt) = denied(&refusal) {
                     self.halt.lock().get_or_insert(halt);
                 }
-                Ending::Refused(refusal)
+                WatchEnd::Refused(refusal)
             }
-            Failure::Send(SendError::NotHttp) => Ending::Flawed(not_http()),
+            Failure::Send(SendError::NotHttp) => WatchEnd::Flawed(not_http()),
             Failure::Send(SendError::Unreachable(_)) => {
                 self.halt.lock().get_or_insert(Halt::CutOff(reason));
-                Ending::Left
+                WatchEnd::Left
             }
-            _ => Ending::Broken(reason),
+            _ => WatchEnd::Broken(reason),
         }
     }
 
-    async fn read(&self, index: usize, mut body: Body) -> Ending {
+    async fn read(&self, index: usize, mut body: Body) -> WatchEnd {
         let forbidden = {
             let watch = &mut self.transcript().watches[index];
             watch.answered = Some(self.now());
@@ -238,20 +239,20 @@ impl Recorder {
                 let left = self.transport.timeout.saturating_sub(line_began.elapsed());
                 match timeout(left, body.next_chunk()).await {
                     Ok(chunk) if !left.is_zero() => chunk,
-                    _ => return Ending::Flawed(Flaw::Stall),
+                    _ => return WatchEnd::Flawed(Flaw::Stall),
                 }
             };
             let chunk = match chunk {
                 Some(Ok(chunk)) => chunk,
-                Some(Err(cause)) => return Ending::Broken(cause),
-                None => return self.record(index, lines.unfinished()).unwrap_or(Ending::Closed),
+                Some(Err(cause)) => return WatchEnd::Broken(cause),
+                None => return self.record(index, lines.unfinished()).unwrap_or(WatchEnd::Closed),
             };
             for line in lines.split(&chunk) {
                 match line.map(|line| self.record(index, &line)) {
                     Ok(Some(ending)) => return ending,
-                    _ if forbidden => return Ending::Left,
+                    _ if forbidden => return WatchEnd::Left,
                     Ok(None) => line_began = Instant::now(),
-                    Err(TooLong) => return Ending::Flawed(Flaw::Endless),
+                    Err(TooLong) => return WatchEnd::Flawed(Flaw::Endless),
                 }
             }
             self.transcript().watches[index].partial = !lines.unfinished().is_empty();
@@ -259,23 +260,23 @@ impl Recorder {
     }
 
     /// Takes in one line, which may end the watch.
-    fn record(&self, index: usize, line: &[u8]) -> Option<Ending> {
+    fn record(&self, index: usize, line: &[u8]) -> Option<WatchEnd> {
         if line.trim_ascii().is_empty() {
             return None;
         }
         match self.decoder().line(line) {
-            Ok(Line::Event(kind, object)) => {
+            Ok(WatchLine::Event(kind, object)) => {
                 let frames = &mut self.transcript().watches[index].frames;
                 frames.push(Frame { at: self.now(), kind, object });
-                (frames.len() >= FRAMES_MAX).then_some(Ending::Left)
+                (frames.len() >= FRAMES_MAX).then_some(WatchEnd::Left)
             }
-            Ok(Line::Error(refusal)) => Some(Ending::Failed(refusal)),
-            Err(flaw) => Some(Ending::Flawed(flaw)),
+            Ok(WatchLine::Error(refusal)) => Some(WatchEnd::Failed(refusal)),
+            Err(flaw) => Some(WatchEnd::Flawed(flaw)),
         }
     }
 }
 
-fn denied(refusal: &Refusal) -> Option<Halt> {
+fn denied(refusal: &Rejection) -> Option<Halt> {
     matches!(refusal.code, 401 | 403).then(|| Halt::Error(explain_refusal(refusal)))
 }
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use super::yaml;
+use crate::yaml;
 
 /// One object, as YAML or JSON, of which a probe writes copies under names of its own.
 #[derive(Clone)]

@@ -7,11 +7,13 @@ use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{Method, Request, Response, StatusCode};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
-use watchcheck_model::probe::Refusal;
+use watchcheck_model::server_check::Rejection;
 
 use super::body::Body;
-use super::{Halt, Redactor, decode};
+use super::decode;
+use super::halt::Halt;
 use crate::kube::connect::{Connection, RawBody, SendError};
+use crate::redact::Redactor;
 
 const BODY_BYTES_MAX: usize = 64 << 20;
 const ERROR_BYTES_MAX: usize = 64 << 10;
@@ -26,7 +28,7 @@ pub(super) struct Transport {
 
 /// Why a request did not give a whole, successful answer.
 pub(super) enum Failure {
-    Refused(Refusal),
+    Refused(Rejection),
     Send(SendError),
     Stalled,
     /// With the part that was read.
@@ -153,8 +155,8 @@ impl Transport {
     }
 }
 
-pub(super) fn explain_refusal(refusal: &Refusal) -> String {
-    let Refusal { code, message, .. } = refusal;
+pub(super) fn explain_refusal(refusal: &Rejection) -> String {
+    let Rejection { code, message, .. } = refusal;
     match code {
         401 => format!("401 Unauthorized: the server did not accept the credentials ({message})"),
         403 => format!("403 Forbidden: {message}"),

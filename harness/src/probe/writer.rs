@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use http::Method;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
-use watchcheck_model::probe::{Item, PICKED_LABEL, RUN_LABEL, Write};
+use watchcheck_model::server_check::{Item, PICKED_LABEL, RUN_LABEL, Write};
 
+use super::halt::Halt;
 use super::history::Op;
-use super::recorder::Recorder;
+use super::recorder::Transcriber;
+use super::template::Template;
 use super::transport::Failure;
-use super::{Halt, Template};
 
 /// A label and not an annotation, since servers that project other objects keep only labels.
 const COUNTER_LABEL: &str = "watchcheck.dev/write";
@@ -26,7 +27,7 @@ struct Stored {
 }
 
 pub(super) struct Writer<'a> {
-    recorder: &'a Recorder,
+    recorder: &'a Transcriber,
     template: &'a Template,
     stored: BTreeMap<String, Stored>,
     /// The names that may exist, each noted before its create was sent.
@@ -35,7 +36,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(recorder: &'a Recorder, template: &'a Template) -> Self {
+    pub(super) fn new(recorder: &'a Transcriber, template: &'a Template) -> Self {
         Self { recorder, template, stored: BTreeMap::new(), made: BTreeSet::new(), count: 0 }
     }
 

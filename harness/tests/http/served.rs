@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use watchcheck_harness::http::ModelServer;
-use watchcheck_model::{BodyFormat, Line, Quirk, Scenario, Step, Target};
+use watchcheck_model::{Aim, BodyFormat, Line, Quirk, Scenario, Step};
 
 use crate::client::{Client, named, playing, told};
 
@@ -90,7 +90,7 @@ fn no_number_of_watches_or_requests_counts_as_a_flood() {
 fn the_steps_are_played_and_then_the_server_is_honest() {
     let steps = vec![
         Step::Create { object: "a/x".parse().unwrap(), labels: Default::default() },
-        Step::Fail { on: Target::List, status: 503, body: BodyFormat::Json, times: 2 },
+        Step::Fail { on: Aim::List, status: 503, body: BodyFormat::Json, times: 2 },
         Step::Sync {},
         Step::Error { status: 410, times: 1 },
     ];

@@ -5,9 +5,9 @@ use std::io::{ErrorKind, Read};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use watchcheck_harness::http::{Incoming, Listener};
-use watchcheck_harness::wire;
+use watchcheck_model::api;
 use watchcheck_model::{
-    Ending, Key, Labels, Marker, Reply, Request, RequestId, Server, ServerConfig, WatchEvent,
+    CollectionId, Ending, Key, Labels, Marker, Reply, Request, RequestId, Server, Store, WatchEvent,
 };
 
 const WATCH: &str = "/api/v1/configmaps?watch=True&timeout=5m30s";
@@ -53,15 +53,16 @@ async fn read_chunks(stream: &mut TcpStream) -> Vec<Vec<u8>> {
 
 fn encoded(reply: &Reply) -> Vec<u8> {
     let mut bytes = Vec::new();
-    wire::write_body(reply, &mut bytes);
+    api::Encoder::config_maps().write_body(reply, &mut bytes);
     bytes
 }
 
 fn page(objects: u32) -> Reply {
-    let mut server = Server::new(&ServerConfig::default());
+    let mut store = Store::new(1);
     for number in 0..objects {
-        server.put(&Key::new("a", &format!("x{number}")), Labels::default(), false);
+        store.put(CollectionId::FIRST, &Key::new("a", &format!("x{number}")), Labels::default());
     }
+    let server = Server::new(&store, CollectionId::FIRST, &[]);
     Reply::Page(server.list(&Request::default(), server.version()).unwrap())
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::cache::{Cache, held_at, written_removal};
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Verdicts};
-use crate::{Event, Key, Observation, Trace, Version, View, What};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Topic, Verdicts};
+use crate::{Event, Key, Observation, Shown, Trace, Version, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -16,8 +16,9 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     causes: &["ready-before-first-sync", "cache-emptied", "cache-half-built"],
+    topic: Topic::Conduct,
     outlasts: Harm::Misleading,
-    needs: Needs::InProcess(|subject| subject.view >= View::Cache),
+    needs: Needs::InProcess(|subject| subject.shows(Shown::Cache)),
     chance,
     check,
 };

@@ -1,8 +1,10 @@
 //! `backs-off`
 
 use super::chances::{first_after, first_reply};
-use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Served, Verdicts};
-use crate::{Ending, Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What};
+use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Served, Topic, Verdicts};
+use crate::{
+    Clock, Ending, Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -29,13 +31,16 @@ pub(super) static RULE: ClientRule = ClientRule {
         "no-jitter",
         "no-reset-after-recovery",
         "gave-up",
-        "stopped-asking",
+        STOPPED_ASKING,
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::Misleading,
     needs: Needs::View(View::Requests),
     chance,
     check,
 };
+
+pub(super) const STOPPED_ASKING: &str = "stopped-asking";
 
 /// A watch that lasted this long worked, even if nothing happened on it.
 const HEALTHY: Millis = 1000;
@@ -104,12 +109,12 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             setbacks.push(Setback { kind, request, at, entry, status, retry_after });
             check_spin(trace, &setbacks, out);
             // Real time is too short for delays to grow, and too noisy to tell jitter.
-            if trace.subject.in_process {
+            if trace.subject.clock() == Clock::Virtual {
                 check_delays(&setbacks, out);
             }
         }
     }
-    if trace.subject.in_process {
+    if trace.subject.clock() == Clock::Virtual {
         check_reset(trace, out);
     }
     check_persistence(trace, out);
@@ -185,7 +190,7 @@ fn check_spin(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
     let Some(run @ [first, .., last]) = setbacks.last_chunk::<{ SPIN_RETRIES + 1 }>() else {
         return;
     };
-    let spins = match trace.subject.in_process {
+    let spins = match trace.subject.clock() == Clock::Virtual {
         true => run.windows(2).all(|pair| pair[1].at - pair[0].at < SPACED),
         // A real process is sometimes held up, and the server takes its time over each answer.
         false => {
@@ -270,7 +275,7 @@ fn check_persistence(trace: &Trace, out: &mut Verdicts) {
         out.report("gave-up", last, || (expected(), "the subject ended".into()));
     }
     if let What::Observed(Observation::Stopped(Stop::Idle(seconds))) = ending {
-        out.report("stopped-asking", last, || (expected(), format!("no request for {seconds} s")));
+        out.report(STOPPED_ASKING, last, || (expected(), format!("no request for {seconds} s")));
     }
     let last_contact = trace
         .entries
@@ -283,7 +288,7 @@ fn check_persistence(trace: &Trace, out: &mut Verdicts) {
     );
     let idle = trace.entries[last].at - contact.at;
     if !connected && idle >= GIVEN_UP {
-        out.report("stopped-asking", last, || {
+        out.report(STOPPED_ASKING, last, || {
             (expected(), format!("no request for {} s", idle / 1000))
         });
     }

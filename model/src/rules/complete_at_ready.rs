@@ -2,8 +2,8 @@
 
 use super::cache::Cache;
 use super::chances::{first_after, first_object};
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Verdicts};
-use crate::{Breach, Event, Observation, Trace, View, What};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Topic, Verdicts};
+use crate::{Breach, Event, Observation, Shown, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -25,6 +25,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "object-not-applied",
         "change-never-received",
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::Misleading,
     needs: Needs::View(View::Outside),
     chance,
@@ -92,7 +93,7 @@ fn blame(trace: &Trace, served: &Served, cache: &Cache, entry: usize, out: &mut 
     let early = match served.load {
         None => "announced-before-any-answer",
         Some(load) if load.whole => {
-            let ahead = if trace.subject.view == View::Inside { version } else { served.written };
+            let ahead = if trace.subject.shows(Shown::Events) { version } else { served.written };
             for (key, diagnosis) in cache.diagnose(trace, version..=ahead, entry) {
                 out.about(key).report(diagnosis.cause, diagnosis.entry, contrast);
             }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::cache::{Diagnosis, diagnose_each, held_at};
 use super::chances::{first_object, settled};
 use super::converges::cannot_stream;
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
 use crate::describe::named;
 use crate::object::same_version;
 use crate::{
-    ChangeKind, Key, Marker, Millis, Object, Observation, Promise, Reply, Trace, Version, View,
+    ChangeKind, Key, Marker, Millis, Object, Observation, Promise, Reply, Shown, Trace, Version,
     WatchEvent, What,
 };
 
@@ -35,6 +35,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "ran-before-ready",
         "waiter-never-woken",
     ],
+    topic: Topic::EndState,
     outlasts: Harm::Confusing,
     needs: Needs::InProcess(|subject| !subject.consumers.is_empty()),
     chance,
@@ -85,7 +86,7 @@ impl<'a> Consumer<'a> {
     /// Takes in what the consumer heard, and judges when it did. Says whether it was woken.
     fn listen(&mut self, out: &mut Verdicts) -> bool {
         let (trace, name) = (self.trace, self.name);
-        let (mut ready, mut woken) = (trace.subject.view < View::Outside, false);
+        let (mut ready, mut woken) = (!trace.subject.shows(Shown::Readiness), false);
         for (entry, what) in trace.happenings() {
             let What::Observed(observation) = what else { continue };
             let early = match observation {

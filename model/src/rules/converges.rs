@@ -2,8 +2,10 @@
 
 use super::cache::Cache;
 use super::chances::settled;
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Verdicts};
-use crate::{Breach, Observation, Reply, Request, Strategy, Trace, Version, View, What};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use crate::{
+    Breach, Clock, Observation, Reply, Request, Shown, Strategy, Trace, Version, View, What,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -27,6 +29,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "object-not-applied",
         "change-never-received",
     ],
+    topic: Topic::EndState,
     outlasts: Harm::Confusing,
     needs: Needs::View(View::Cache),
     chance,
@@ -50,7 +53,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         ready |= matches!(what, What::Observed(Observation::Ready));
     }
     let unsynced = !ready || (cache.is_empty() && !cache.equals(trace, Version::MAX));
-    let outside = !trace.subject.in_process;
+    let outside = trace.subject.clock() == Clock::Real;
     if unsynced && outside {
         blame_server(trace, out);
     }
@@ -104,7 +107,7 @@ pub(super) fn cannot_stream(trace: &Trace) -> bool {
     let any = |test: &dyn Fn(&What) -> bool| trace.happenings().any(|(_, what)| test(what));
     trace.subject.strategy == Strategy::StreamingList
         && !trace.happenings().any(|(_, what)| matches!(what, What::Snapshot(..)))
-        && (any(&complained) || !trace.subject.shows_errors)
+        && (any(&complained) || !trace.subject.shows(Shown::Errors))
         && (any(&refused) || (!trace.config.bookmarks && trace.requests.is_empty()))
 }
 

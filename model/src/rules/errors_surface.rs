@@ -1,9 +1,9 @@
 //! `errors-surface`
 
 use super::chances::first;
-use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Verdicts};
+use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Topic, Verdicts};
 use crate::{
-    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Trace, Version,
+    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Shown, Trace, Version,
     WatchEvent, What,
 };
 
@@ -24,8 +24,9 @@ pub(super) static RULE: ClientRule = ClientRule {
         "failed-watch-loses-status",
         "error-event-loses-status",
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::Misleading,
-    needs: Needs::InProcess(|subject| subject.shows_errors),
+    needs: Needs::InProcess(|subject| subject.shows(Shown::Errors)),
     chance,
     check,
 };

@@ -1,7 +1,7 @@
 //! `event-grammar`
 
 use super::chances::first;
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Verdicts};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Topic, Verdicts};
 use crate::{Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -12,6 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: KUBE_EVENT,
     },
     causes: &["sync-without-start", "change-before-sync-ended"],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Inside),
     chance,

@@ -1,7 +1,7 @@
 //! `no-gap` and `no-replay`: between syncs, the events are the server's history.
 
 use super::chances::{first_reply, settled};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
 use crate::{
     Change, ChangeKind, Event, Observation, Reply, Seen, Trace, Version, View, WatchEvent, What,
 };
@@ -14,6 +14,7 @@ pub(super) static NO_GAP: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     causes: &["change-skipped", "change-never-made"],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Inside),
     chance: first_change,
@@ -28,6 +29,7 @@ pub(super) static NO_REPLAY: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     causes: &["old-change-delivered"],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Inside),
     chance: first_change,

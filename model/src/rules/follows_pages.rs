@@ -1,7 +1,7 @@
 //! `follows-pages`
 
 use super::chances::{first_after, first_reply};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
 use crate::{Reply, Request, Token, Trace, Version, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -12,6 +12,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: API_CONCEPTS,
     },
     causes: &["token-ignored", "wrong-token"],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Requests),
     chance,

@@ -3,8 +3,10 @@
 use std::fmt::Display;
 
 use super::chances::first;
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Verdicts};
-use crate::{Consistency, Reply, Request, Trace, VersionParam, View, What, validate};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use crate::{
+    Clock, Consistency, Reply, Request, Settings, Trace, VersionParam, View, What, validate,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -28,6 +30,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "wrong-bookmarks-on-watch",
         "wrong-timeout-on-watch",
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Requests),
     chance,
@@ -42,7 +45,7 @@ fn chance(trace: &Trace) -> Option<usize> {
 fn check(trace: &Trace, out: &mut Verdicts) {
     let mut token_expired = false;
     // A subject that chooses its own scope may look around before it starts to watch.
-    let mut is_bound = !trace.subject.own_settings;
+    let mut is_bound = trace.subject.settings() == Settings::Told;
     for (index, what) in trace.happenings() {
         match what {
             What::Reply(id, Reply::Failure(status, _)) => {
@@ -54,7 +57,9 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 if check.is_accepted() && is_bound {
                     check.scope(trace);
                     // Another process has only been told its scope.
-                    if trace.subject.in_process && !trace.subject.own_settings {
+                    if trace.subject.clock() == Clock::Virtual
+                        && trace.subject.settings() == Settings::Told
+                    {
                         check.options(trace, token_expired);
                     }
                 }

@@ -1,8 +1,8 @@
 //! `no-needless-list`
 
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Verdicts};
-use crate::{Ending, Marker, Reply, Strategy, Trace, View, WatchEvent, What};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
+use crate::{Clock, Ending, Marker, Reply, Settings, Strategy, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -22,6 +22,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "reload-after-error-event",
         "reload-after-failed-request",
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Requests),
     chance,
@@ -42,10 +43,10 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     // Whether the last streaming list that it asked for came to nothing.
     let mut streaming_failed = false;
     // A subject that chooses its own settings may look around before it starts to watch.
-    let mut is_bound = !trace.subject.own_settings;
+    let mut is_bound = trace.subject.settings() == Settings::Told;
     // Another process may ask for one object to see that the server is up. That is no reload, unless
     // it is how that process lists.
-    let lists_otherwise = !trace.subject.in_process
+    let lists_otherwise = trace.subject.clock() == Clock::Real
         && trace.requests.iter().any(|other| {
             other.is_streaming_list() || (other.is_first_page() && other.limit != Some(1))
         });

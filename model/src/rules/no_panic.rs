@@ -1,7 +1,7 @@
 //! `no-panic`
 
 use super::chances::first_reply;
-use super::{ClientRule, Harm, Level, Needs, Rule, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
 use crate::{Ending, Observation, Reply, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -13,7 +13,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     },
     causes: &[
         "panic-at-*",
-        "never-waits",
+        NEVER_WAITS,
         "floods",
         "crashes-after-request",
         "crashes-after-page",
@@ -25,11 +25,14 @@ pub(super) static RULE: ClientRule = ClientRule {
         "crashes-after-break",
         "crashes-after-cut-body",
     ],
+    topic: Topic::Survival,
     outlasts: Harm::Misleading,
     needs: Needs::View(View::Requests),
     chance,
     check,
 };
+
+pub(super) const NEVER_WAITS: &str = "never-waits";
 
 /// The subject is sent anything.
 fn chance(trace: &Trace) -> Option<usize> {
@@ -48,7 +51,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             (format!("crashes-after-{}", last_answer(trace)), message.as_str())
         }
         Stop::Panicked { place, message } => (format!("panic-at-{place}"), message.as_str()),
-        Stop::Spun => ("never-waits".into(), "it kept running without waiting for anything"),
+        Stop::Spun => (NEVER_WAITS.into(), "it kept running without waiting for anything"),
         Stop::Flooded => ("floods".into(), "far more requests or events than it had cause for"),
     };
     out.report(&cause, last, || ("it handles the answer, then waits".into(), actual.into()));

@@ -1,7 +1,7 @@
 //! `no-stall`
 
 use super::chances::first_reply;
-use super::{ClientRule, Harm, Level, Needs, Rule, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
 use crate::{Millis, Reply, Request, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -18,6 +18,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "waits-for-watch-headers",
         "waits-for-watch-events",
     ],
+    topic: Topic::Silence,
     outlasts: Harm::None,
     needs: Needs::View(View::Requests),
     chance,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::cache::written_removal;
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
 use crate::{
-    Consistency, Event, Key, NO_VERSION, Observation, RequestId, Trace, Version, VersionParam,
-    View, What,
+    Clock, Consistency, Event, Key, NO_VERSION, Observation, RequestId, Shown, Trace, Version,
+    VersionParam, View, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -19,6 +19,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://github.com/kubernetes/kubernetes/issues/59848",
     },
     causes: &["list-at-version-0", "streaming-list-at-version-0", "older-object-applied"],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Cache),
     chance,
@@ -72,10 +73,10 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             let now = match (held, last_delete.filter(|seen| seen.key == *key)) {
                 (Some(version), _) => *version,
                 (None, Some(deleted)) => deleted.version,
-                (None, None) if expired && !trace.subject.in_process => {
+                (None, None) if expired && trace.subject.clock() == Clock::Real => {
                     written_removal(trace, key, before, served.written).unwrap_or(before)
                 }
-                (None, None) if trace.subject.view == View::Inside => {
+                (None, None) if trace.subject.shows(Shown::Events) => {
                     removal(trace, key, before, served.loaded_version())
                 }
                 // Without its events, a load and a delete look alike.
@@ -85,7 +86,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             // If an old load failed to bring it, its absence need not be the delete's doing, and
             // the changes that follow that load may still be to come.
             let may_be_loaded = held.is_none()
-                && trace.subject.view < View::Inside
+                && !trace.subject.shows(Shown::Events)
                 && !is_readable_at(trace, key, served.loaded_version());
             shown.insert(key, (now, if may_be_loaded { earlier_load } else { whole_load }));
             if now < before

@@ -1,7 +1,7 @@
 //! `own-invariants`
 
 use super::chances::first_object;
-use super::{ClientRule, Harm, Level, Needs, Rule, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
 use crate::{Observation, Trace, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -13,6 +13,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         source: "https://docs.rs/stateright/0.31.0/stateright/struct.Property.html#method.always",
     },
     causes: &["*"],
+    topic: Topic::Conduct,
     outlasts: Harm::Misleading,
     needs: Needs::InProcess(|subject| !subject.invariants.is_empty()),
     chance,

@@ -1,10 +1,10 @@
 //! `resumes-from-latest`
 
 use super::chances::{first, first_after};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
 use crate::{
-    Ending, Entry, Event, Object, Observation, Reply, Request, Trace, Version, View, WatchEvent,
-    What,
+    Clock, Ending, Entry, Event, Object, Observation, Reply, Request, Shown, Trace, Version, View,
+    WatchEvent, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -23,6 +23,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "version-of-undecoded-line",
         "bookmark-ignored",
     ],
+    topic: Topic::Conduct,
     outlasts: Harm::None,
     needs: Needs::View(View::Requests),
     chance,
@@ -58,14 +59,14 @@ fn chance(trace: &Trace) -> Option<usize> {
 
 fn check(trace: &Trace, out: &mut Verdicts) {
     let (mut served, mut window) = (Served::default(), Window::default());
-    let outside = trace.subject.view != View::Inside;
+    let outside = !trace.subject.shows(Shown::Events);
     for (index, what) in trace.happenings() {
         let was_whole = served.is_whole();
         served.see(trace, what);
         if served.is_whole() && !was_whole {
             let loaded = Some(served.loaded_version());
             // Another process may list for some other purpose, and resume where its watch was.
-            let may_carry_on = !trace.subject.in_process && !window.expired;
+            let may_carry_on = trace.subject.clock() == Clock::Real && !window.expired;
             let earlier = window.taken.filter(|_| may_carry_on);
             let taken = earlier.map_or(loaded, |earlier| loaded.min(Some(earlier)));
             window = Window { taken, offered: loaded, ..Window::default() };
@@ -139,7 +140,7 @@ fn judge_request(
         // Starting afresh loses the deletes in between. After a 410 it can be the client's way to
         // relist: its events say so, or else `converges` judges what it makes of its cache.
         (None, Some(_))
-            if !window.expired || (trace.subject.view == View::Inside && !window.restarted) =>
+            if !window.expired || (trace.subject.shows(Shown::Events) && !window.restarted) =>
         {
             (Level::Must, "version-dropped")
         }

@@ -1,8 +1,15 @@
 //! Tells the lists of a pipeline's watcher from its other lists of the same resource, such as a
 //! check at start-up or a reconciler's. Those are served honestly, and stay out of the trace.
+//!
+//! The evidence is a watch: a list is the watcher's if a watch builds on it. That shows only
+//! afterwards, but steps must be aimed at once. So each list is recorded, and is taken for the
+//! watcher's if it is like one that a watch has built on. When the run is over the record is checked,
+//! and if a watch built on a list that was served aside, the scenario is played again.
 
-use super::Run;
-use crate::{Object, Observation, Reply, Request, Scope, Trace, Version, WatchEvent, What};
+use super::settings::HeldTo;
+use super::stage::Stage;
+use crate::journal::Journal;
+use crate::{Observation, Reply, Request, RequestId, Scope, Trace, Version, WatchEvent, What};
 
 /// What earlier runs have shown about whose lists are whose.
 #[derive(Clone, Debug, Default)]
@@ -19,21 +26,22 @@ struct ListShape {
     limit: Option<u64>,
 }
 
-impl ListShape {
-    fn of(request: &Request) -> Self {
-        Self { scope: request.scope.clone(), limit: request.limit }
-    }
+/// A list that was served aside while no watch was open.
+#[derive(Clone, Debug)]
+struct AsideList {
+    shape: ListShape,
+    version: Version,
+    /// The watcher's next request, which may build on it.
+    next_request: RequestId,
 }
 
-/// The attribution of lists during one run.
+/// The record of one run's lists.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Lists {
-    known: Attribution,
+    pub(super) known: Attribution,
     startup_served: usize,
-    /// The last list that was served aside while no watch was open, and its version.
-    last_aside: Option<(ListShape, Version)>,
-    /// A list that was served aside, and that a watch then built on.
-    misplaced: Option<ListShape>,
+    /// The last one before each of the watcher's requests.
+    aside: Vec<AsideList>,
 }
 
 impl Attribution {
@@ -61,69 +69,72 @@ impl Attribution {
     }
 }
 
-impl Run {
-    /// Says what is known of the pipeline's lists. Call it before the run starts.
-    pub fn attribute(&mut self, known: Attribution) {
-        self.lists.known = known;
+impl Lists {
+    /// Records the first page of a list, and says whether to serve it as the watcher's.
+    pub(super) fn record(&mut self, request: &Request, stage: &Stage, held_to: &HeldTo) -> Owner {
+        if !stage.journal.has_watch() {
+            if self.startup_served == self.known.startup_lists {
+                return Owner::Watcher;
+            }
+            self.startup_served += 1;
+        } else if !is_watching(stage) {
+            let shape = ListShape { scope: request.scope.clone(), limit: request.limit };
+            if shape.is_like_first_list(held_to) || self.known.relists.contains(&shape) {
+                return Owner::Watcher;
+            }
+            let next_request = stage.journal.requests().len();
+            self.aside.pop_if(|earlier| earlier.next_request == next_request);
+            self.aside.push(AsideList { shape, version: stage.store.version(), next_request });
+        }
+        Owner::Other
     }
 
-    /// What to play the scenario again with, if this run took a list of the watcher's for another's.
-    pub fn better_attribution(&self) -> Option<Attribution> {
-        let mut better = self.lists.known.clone();
-        better.relists.push(self.lists.misplaced.clone()?);
+    /// What to play the scenario again with, if a list that was served aside was the watcher's.
+    pub(super) fn better_attribution(&self, journal: &Journal) -> Option<Attribution> {
+        let misplaced = self.aside.iter().find(|list| list.was_built_on(journal))?;
+        let mut better = self.known.clone();
+        better.relists.push(misplaced.shape.clone());
         Some(better)
     }
+}
 
-    /// The objects to answer with, if this list is not the watcher's.
-    pub fn list_aside(&mut self, request: &Request) -> Option<Vec<Object>> {
-        if !self.subject.own_settings || !request.is_first_page() {
-            return None;
-        }
-        if !self.has_watched() {
-            if self.lists.startup_served == self.lists.known.startup_lists {
-                return None;
-            }
-            self.lists.startup_served += 1;
-        } else if !self.is_watching() {
-            let shape = ListShape::of(request);
-            if self.is_like_first_list(&shape) || self.lists.known.relists.contains(&shape) {
-                return None;
-            }
-            self.lists.last_aside = Some((shape, self.server.version()));
-        }
-        let objects = self.server.history().snapshot(&request.scope, self.server.version());
-        Some(objects.cloned().collect())
-    }
+/// Whose a list is taken to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Owner {
+    Watcher,
+    Other,
+}
 
-    /// Notices a watch from a version that only a list served aside can have told it.
-    pub(super) fn check_attribution(&mut self, request: &Request) {
-        if let Some((shape, version)) = self.lists.last_aside.take()
-            && request.resumes_from() == Some(version)
-            && !self.has_sent(version)
-        {
-            self.lists.misplaced.get_or_insert(shape);
-        }
-    }
+/// A watcher does not list while it has a watch, or waits for one.
+fn is_watching(stage: &Stage) -> bool {
+    stage.lane.is_watched() || stage.lane.unanswered().any(|id| stage.journal.request(id).watch)
+}
 
-    fn is_watching(&self) -> bool {
-        !self.watches.is_empty()
-            || self.pending.iter().chain(&self.silent).any(|id| self.requests[*id].watch)
-    }
-
-    fn is_like_first_list(&self, shape: &ListShape) -> bool {
+impl ListShape {
+    fn is_like_first_list(&self, HeldTo { config, scope }: &HeldTo) -> bool {
         // One that streams may fall back to lists of any size.
-        shape.scope == self.scope
-            && (self.config.streaming || shape.limit == self.config.page_size.map(u64::from))
+        self.scope == *scope && (config.streaming || self.limit == config.page_size.map(u64::from))
     }
+}
 
-    fn has_sent(&self, version: Version) -> bool {
-        self.entries.iter().any(|entry| match &entry.what {
-            What::Snapshot(_, sent)
-            | What::Reply(_, Reply::Event(WatchEvent::Bookmark { version: sent, .. })) => {
-                *sent == version
-            }
-            What::Reply(_, reply) => reply.objects().iter().any(|object| object.version == version),
-            _ => false,
-        })
+impl AsideList {
+    /// Whether the next request is a watch from a version that only this list can have told.
+    fn was_built_on(&self, journal: &Journal) -> bool {
+        let next = journal.requests().get(self.next_request);
+        let happenings = journal.entries().iter().map(|entry| &entry.what);
+        let mut before = happenings.take_while(|what| **what != What::Ask(self.next_request));
+        next.and_then(Request::resumes_from) == Some(self.version)
+            && !before.any(|what| tells_of(what, self.version))
+    }
+}
+
+fn tells_of(what: &What, version: Version) -> bool {
+    match what {
+        What::Snapshot(_, sent)
+        | What::Reply(_, Reply::Event(WatchEvent::Bookmark { version: sent, .. })) => {
+            *sent == version
+        }
+        What::Reply(_, reply) => reply.objects().iter().any(|object| object.version == version),
+        _ => false,
     }
 }

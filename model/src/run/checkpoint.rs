@@ -1,6 +1,8 @@
 //! Where a run stands between two steps. An exploration chooses the next step from this.
 
 use super::Run;
+use super::consumers::Consumers;
+use super::stage::Stage;
 use crate::{Object, Page, Refusal, Request, Status, Version, WatchEvent};
 
 /// The moment after a step, once the subject has connected.
@@ -47,7 +49,7 @@ impl Keeping {
 impl Run {
     /// Asks for a [`Checkpoint`] after the last step. Call it before the run starts.
     pub fn keep_checkpoint(&mut self) {
-        self.keep_checkpoint_after(self.steps.len());
+        self.keep_checkpoint_after(self.script.len());
     }
 
     /// Asks for one after so many steps.
@@ -62,30 +64,35 @@ impl Run {
             _ => None,
         }
     }
+}
 
-    pub(super) fn make_checkpoint(&mut self) {
-        let offer = self.offer();
-        let objects = self.server.history().objects(Version::MAX, None).cloned().collect();
-        let paused = self.pausable().map(|index| self.is_paused(index)).collect();
-        let checkpoint = Checkpoint { entries: self.entries.len(), objects, offer, paused };
-        self.checkpoint = Keeping::Kept(Box::new(checkpoint));
+impl Checkpoint {
+    pub(super) fn of(stage: &Stage, consumers: &Consumers) -> Box<Self> {
+        Box::new(Self {
+            entries: stage.journal.entries().len(),
+            objects: stage.server().history().objects(Version::MAX, None).cloned().collect(),
+            offer: Offer::of(stage),
+            paused: consumers.pauses(),
+        })
     }
+}
 
-    fn offer(&mut self) -> Offer {
-        let server = &mut self.server;
-        if let Some(&id) = self.pending.front() {
-            let request = self.requests[id].clone();
+impl Offer {
+    fn of(stage: &Stage) -> Self {
+        let server = stage.server();
+        if let Some(id) = stage.lane.next_pending() {
+            let request = stage.journal.request(id).clone();
             let (stale, latest) = (server.reads_replica(&request), server.version());
             if request.watch {
                 let answer = server.watch(&request, latest).map(|watch| watch.snapshot());
-                return Offer::Watch { request, stale, answer };
+                return Self::Watch { request, stale, answer };
             }
-            return Offer::Page { answer: server.list(&request, latest), request, stale };
+            return Self::Page { answer: server.list(&request, latest), request, stale };
         }
-        self.watches.last().map_or(Offer::Nothing, |open| Offer::Event {
-            next: open.watch.clone().next(server),
-            bookmark: open.watch.bookmark(server),
-            opening: open.watch.is_opening(),
+        stage.lane.newest_watch().map_or(Self::Nothing, |watch| Self::Event {
+            next: watch.clone().next(server),
+            bookmark: watch.bookmark(server),
+            opening: watch.is_opening(),
         })
     }
 }

@@ -1,188 +1,176 @@
-//! Walks through the steps and the settle phase. Every loop here is bounded in time and count.
+//! Walks through a scenario's steps.
 
-use super::{Move, Run};
-use crate::object::same_version;
-use crate::{Ending, Millis, Object, Reply, RequestId, Step, View, What};
+use super::Move;
+use super::consumers::Consumers;
+use super::service::{ATTEMPTS_PER_STEP, Service};
+use super::stage::Stage;
+use crate::lane::WireStep;
+use crate::step::Effect;
+use crate::{Ending, Marker, Millis, Reply, Step, WatchEvent, What};
 
-/// How many fresh attempts a step answers honestly before it gives up on its goal.
-const ATTEMPTS_PER_STEP: u32 = 6;
-/// The same for `wait` and the settle phase: enough for the rules to recognise a busy loop.
-const ATTEMPTS_PER_PHASE: u32 = 28;
-
-/// How far the current step has got.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Task {
-    /// The step's index. One past the last is the settle phase.
-    pub(super) index: usize,
-    started: Option<Millis>,
-    waiting_since: Option<Millis>,
-    pub(super) applied: u32,
-    attempts: u32,
-    /// When a stalled connection is reset.
-    pub(super) silence_ends: Millis,
+/// The steps, and how far they have been played.
+#[derive(Clone, Debug)]
+pub(super) struct Script {
+    steps: Vec<Step>,
+    /// The current step's index. One past the last means that they are over.
+    index: usize,
+    /// How often the current step has struck.
+    applied: u32,
+    service: Service,
+    /// If they are wanted, the steps so far with what the server did in place of each `wait`.
+    untimed: Option<Vec<Step>>,
 }
 
-/// The connection that a step acts on.
-#[derive(Clone, Copy)]
-pub(super) enum Connection {
-    Request(RequestId),
-    /// An index into the open watches.
-    Watch(usize),
+/// How far a step has got.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct StepProgress<'a> {
+    /// Its place in the scenario.
+    pub index: usize,
+    /// The step.
+    pub step: &'a Step,
+    /// How often it has struck.
+    pub applied: u32,
 }
 
-impl Run {
+impl Script {
+    /// A step waits as long as `patience` for the next request.
+    pub(super) fn new(steps: Vec<Step>, patience: Millis) -> Self {
+        Self { steps, index: 0, applied: 0, service: Service::new(patience), untimed: None }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub(super) fn steps_done(&self) -> usize {
+        self.index
+    }
+
+    /// `None` once the steps are over.
+    pub(super) fn current(&self) -> Option<StepProgress<'_>> {
+        let step = self.steps.get(self.index)?;
+        Some(StepProgress { index: self.index, step, applied: self.applied })
+    }
+
+    pub(super) fn is_at_wait(&self) -> bool {
+        matches!(self.steps.get(self.index), Some(Step::Wait { .. }))
+    }
+
     /// Works on the current step. `None` means that it has ended, and the next may begin.
-    pub(super) fn advance(&mut self) -> Option<Move> {
-        if self.checkpoint.is_due(self.task.index) {
-            let connected = !self.pending.is_empty() || !self.watches.is_empty();
-            if !connected && let Some(wait) = self.await_request() {
-                return Some(wait);
+    pub(super) fn advance(&mut self, stage: &mut Stage, consumers: &mut Consumers) -> Option<Move> {
+        let effect = self.steps.get(self.index)?.effect();
+        let is_service = matches!(effect, Effect::Sync | Effect::Wait { .. });
+        let next = match effect {
+            Effect::World(step) => {
+                self.applied = stage.change_world(step).into();
+                None
             }
-            self.task.waiting_since = None;
-            self.make_checkpoint();
-        }
-        let Some(step) = self.steps.get(self.task.index).cloned() else {
-            return self.settle();
-        };
-        let started = *self.task.started.get_or_insert(self.now);
-        let next = match step {
-            Step::Sync {} => self.sync(),
-            Step::Wait { seconds } => {
-                let next = self.serve_until(started + Millis::from(seconds) * 1000);
-                if next == Some(Move::Send) {
-                    self.note_move_of_wait();
-                }
-                next
-            }
-            Step::Pause { consumer } | Step::Resume { consumer } => {
-                let pause = matches!(step, Step::Pause { .. });
-                let acts = self.task.applied == 0 && self.set_paused(consumer, pause);
-                self.task.applied += u32::from(acts);
+            Effect::Consumer(step) => {
+                let acts = self.applied == 0 && consumers.take_step(step, &mut stage.journal);
+                self.applied += u32::from(acts);
                 // The consumer gets its turn before the next step.
                 acts.then_some(Move::Send)
             }
-            _ if step.changes_world() => {
-                self.task.applied = self.change_world(&step).is_some().into();
-                None
-            }
-            _ => self.pursue(&step),
+            Effect::Wire(step) => self.pursue(stage, step),
+            Effect::Sync => self.service.sync(stage),
+            Effect::Wait { seconds } => self.wait(stage, seconds),
         };
         if next.is_none() {
-            if self.task.applied == 0 && !matches!(step, Step::Sync {} | Step::Wait { .. }) {
-                self.record(What::Skipped(self.task.index));
+            if self.applied == 0 && !is_service {
+                stage.journal.record(What::Skipped(self.index));
             }
-            self.note_step_ended(&step);
-            self.task = Task { index: self.task.index + 1, ..Task::default() };
+            self.end_step();
         }
         next
     }
 
-    fn pursue(&mut self, step: &Step) -> Option<Move> {
-        if let Some(id) = self.silent {
-            if self.now < self.task.silence_ends {
-                return Some(Move::Wait(self.task.silence_ends));
+    /// Waits between two steps for the subject to connect. `None` once it has, or never will.
+    pub(super) fn await_connection(&mut self, stage: &Stage) -> Option<Move> {
+        self.service.await_connection(stage)
+    }
+
+    /// Ends the current step if it is a repeated fault that has struck at least once.
+    pub(super) fn stop_repeating(&mut self) {
+        if let Some(step) = self.steps.get(self.index).filter(|_| self.applied > 0) {
+            self.applied = step.times();
+        }
+    }
+
+    /// Leaves out every step that has not struck yet.
+    pub(super) fn skip_rest(&mut self, stage: &mut Stage) {
+        for index in self.index + usize::from(self.applied > 0)..self.steps.len() {
+            stage.journal.record(What::Skipped(index));
+        }
+        self.go_to(self.steps.len());
+    }
+
+    pub(super) fn keep_untimed_steps(&mut self) {
+        self.untimed = Some(Vec::new());
+    }
+
+    pub(super) fn take_untimed_steps(&mut self) -> Vec<Step> {
+        self.untimed.take().unwrap_or_default()
+    }
+
+    /// Serves honestly until there is a connection that suits the step, and strikes it.
+    fn pursue(&mut self, stage: &mut Stage, step: WireStep) -> Option<Move> {
+        if let Some(stalled) = stage.lane.stalled() {
+            if stage.journal.now() < stalled.overdue_at {
+                return Some(Move::Wait(stalled.overdue_at));
             }
-            self.send(id, Reply::End(Ending::Reset));
+            stage.serving().send(stalled.id, Reply::End(Ending::Reset));
             return Some(Move::Send);
         }
-        if self.task.applied >= step.times() {
+        if self.applied >= step.times {
             return None;
         }
-        let connection = match (self.pending.front(), self.watches.len().checked_sub(1)) {
-            (Some(&id), _) if step.takes_request(&self.server, &self.requests[id]) => {
-                self.pending.pop_front();
-                Connection::Request(id)
+        if let Some(id) = stage.lane.next_pending() {
+            match step.for_request(stage.server(), stage.journal.request(id)) {
+                Some(act) => stage.serving().act_on_request(act),
+                None => return self.service.answer_next(stage, ATTEMPTS_PER_STEP),
             }
-            (Some(_), _) => return self.answer_next(ATTEMPTS_PER_STEP),
-            (None, Some(newest)) if step.takes_watch() => Connection::Watch(newest),
-            (None, Some(_)) => return None,
-            (None, None) => return self.await_request(),
-        };
-        self.apply(step, connection)?;
-        self.task.applied += 1;
-        self.task.attempts = 0;
-        self.task.waiting_since = None;
+        } else if stage.lane.is_watched() {
+            stage.serving().act_on_watch(step.for_watch()?)?;
+        } else {
+            return self.service.await_request(stage);
+        }
+        self.applied += 1;
+        self.service.restart();
         Some(Move::Send)
     }
 
-    fn sync(&mut self) -> Option<Move> {
-        if !self.pending.is_empty() {
-            self.answer_next(ATTEMPTS_PER_STEP)
-        } else if self.watches.is_empty() {
-            self.await_request()
-        } else {
-            self.serve_watches().then_some(Move::Send)
+    fn wait(&mut self, stage: &mut Stage, seconds: u32) -> Option<Move> {
+        let next = self.service.serve_for(stage, Millis::from(seconds) * 1000);
+        if let (Some(Move::Send), Some(untimed)) = (next, &mut self.untimed) {
+            untimed.extend(steps_that_send(stage.journal.outgoing().next().map(|(_, sent)| sent)));
         }
+        next
     }
 
-    fn serve_until(&mut self, end: Millis) -> Option<Move> {
-        if self.now >= end {
-            None
-        } else if !self.pending.is_empty() {
-            self.answer_next(ATTEMPTS_PER_PHASE)
-        } else if self.serve_watches() {
-            // A watch that lived out its timeout is no sign of a loop, and `end` bounds those.
-            let timed_out = self.outgoing().any(|(_, reply)| matches!(reply, Reply::End(_)));
-            self.task.attempts = self.task.attempts.saturating_sub(timed_out.into());
-            Some(Move::Send)
-        } else {
-            Some(Move::Wait(self.next_deadline(end)))
+    fn end_step(&mut self) {
+        let is_wait = self.is_at_wait();
+        if let Some(untimed) = self.untimed.as_mut().filter(|_| !is_wait) {
+            untimed.push(self.steps[self.index].clone());
         }
+        self.go_to(self.index + 1);
     }
 
-    /// Serves honestly until the cache is right, or the subject has had every chance.
-    fn settle(&mut self) -> Option<Move> {
-        let started = *self.task.started.get_or_insert(self.now);
-        if self.task.applied == 0 {
-            self.task.applied = 1;
-            self.record(What::Settle);
-            self.server.retain_quirks(|quirk| !quirk.stops_at_settle());
-            self.repair_objects();
-            if self.resume_all() {
-                return Some(Move::Send);
-            }
-        }
-        match self.serve_until(started + self.timing.settle) {
-            Some(Move::Wait(until)) if until > self.earliest_end && self.has_converged() => {}
-            Some(next) => return Some(next),
-            None => {}
-        }
-        self.record(What::End);
-        self.done = true;
-        None
+    fn go_to(&mut self, index: usize) {
+        (self.index, self.applied) = (index, 0);
+        self.service.restart();
     }
+}
 
-    fn has_converged(&self) -> bool {
-        let mut truth = self.server.history().snapshot(&self.scope, self.server.version());
-        let mut cache = self.cache.iter();
-        let is_held = |object: &Object| {
-            let held = cache.next().filter(|seen| seen.key == object.key);
-            held.is_some_and(|seen| same_version(seen.version, object.version))
-        };
-        (self.ready || self.subject.view < View::Outside)
-            && !self.watches.is_empty()
-            && (self.subject.view < View::Cache || (truth.all(is_held) && cache.next().is_none()))
-            && self.consumers_are_content()
-    }
-
-    fn answer_next(&mut self, attempts_max: u32) -> Option<Move> {
-        let id = *self.pending.front()?;
-        // Following a fresh token is progress, however long the list.
-        let token = &self.requests[id].token;
-        if token.is_none() || *token != self.last_token.take() {
-            self.task.attempts += 1;
+/// The steps that make the same move as honest service did, told by the move's first reply.
+fn steps_that_send(first: Option<&Reply>) -> Vec<Step> {
+    let close = Step::Close { bytes: 0, times: 1 };
+    match first {
+        Some(Reply::Event(WatchEvent::Bookmark { marker: Marker::Absent, .. })) => {
+            vec![Step::Bookmark { annotation: None }, close]
         }
-        if self.task.attempts > attempts_max {
-            return None;
-        }
-        self.pending.pop_front();
-        self.answer(id, self.server.version());
-        self.task.waiting_since = None;
-        Some(Move::Send)
-    }
-
-    fn await_request(&mut self) -> Option<Move> {
-        let until = *self.task.waiting_since.get_or_insert(self.now) + self.timing.patience;
-        (self.now < until).then_some(Move::Wait(until))
+        Some(Reply::End(_)) => vec![close],
+        Some(Reply::Event(_)) => vec![Step::Sync {}],
+        _ => vec![Step::Answer {}],
     }
 }

@@ -1,23 +1,29 @@
-//! For a subject that chooses its own settings: reads them from its requests.
+//! The settings that a subject is held to.
 
-use super::Run;
-use crate::{Consistency, Request, Strategy, VersionParam};
+use crate::{ClientConfig, Consistency, Request, Scope, VersionParam};
 
-impl Run {
-    /// The settings are those of the first watch, and of the last list before it. Call this before
-    /// the request is recorded.
-    pub(super) fn adopt_settings(&mut self, request: &Request) {
-        if self.has_watched() {
-            return;
-        }
+/// A configuration, with the collection that it picks out.
+#[derive(Clone, Debug)]
+pub(super) struct HeldTo {
+    pub(super) config: ClientConfig,
+    pub(super) scope: Scope,
+}
+
+impl HeldTo {
+    pub(super) fn told(config: &ClientConfig) -> Self {
+        Self { config: config.clone(), scope: config.scope() }
+    }
+
+    /// Reads the settings of a subject that chooses its own: those of its first watch, and of the
+    /// last list before that. So call it for each request up to the first watch.
+    pub(super) fn observe(&mut self, request: &Request, earlier: &[Request]) {
         let config = &mut self.config;
-        if self.requests.is_empty() || request.is_first_page() || request.is_streaming_list() {
+        if earlier.is_empty() || request.is_first_page() || request.is_streaming_list() {
             self.scope = request.scope.clone();
             config.namespace.clone_from(&self.scope.namespace);
             config.labels.clone_from(&self.scope.labels);
             config.fields.clone_from(&self.scope.fields);
             config.streaming = request.is_streaming_list();
-            self.subject.strategy = Strategy::of(config);
             // A client may stream from version 0 whatever it was told. So that shows no choice of
             // its author's, and counts only where the scenario asked for it.
             if request.version != VersionParam::Any {
@@ -33,9 +39,5 @@ impl Run {
         } else {
             config.page_size = request.limit.map(narrow);
         }
-    }
-
-    pub(super) fn has_watched(&self) -> bool {
-        self.requests.iter().any(|request| request.watch)
     }
 }

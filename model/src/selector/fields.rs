@@ -77,6 +77,24 @@ impl FieldSelector {
         Ok(Self { terms: self.terms.clone(), unmet })
     }
 
+    /// Adds a term that allows only this name.
+    pub(crate) fn require_name(&mut self, name: &str) {
+        self.require(Field::Name, name);
+    }
+
+    /// Adds a term that allows only this namespace.
+    #[doc(hidden)]
+    pub fn require_namespace(&mut self, namespace: &str) {
+        self.require(Field::Namespace, namespace);
+    }
+
+    fn require(&mut self, field: Field, value: &str) {
+        let term = Term { field, equal: true, value: value.into() };
+        if let Err(place) = self.terms.binary_search(&term) {
+            self.terms.insert(place, term);
+        }
+    }
+
     /// The one namespace that it allows, if it requires one.
     pub(crate) fn only_namespace(&self) -> Option<&str> {
         self.required(&Field::Namespace)

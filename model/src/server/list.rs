@@ -5,17 +5,30 @@ use smol_str::SmolStr;
 use super::{Server, Status, validate};
 use crate::{Key, Page, Quirk, Request, Scope, Token, Version, VersionMatch, VersionParam};
 
-/// How many objects follow a token. Remembered so that paging through a list stays linear.
+/// Remembers how many objects follow the last token, so that paging through a list stays linear.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PageCounter(Option<Count>);
+
 #[derive(Clone, Debug)]
-pub(super) struct Count {
+struct Count {
     namespace: Option<SmolStr>,
     token: Token,
     remaining: u64,
 }
 
-impl Server {
+impl Server<'_> {
     /// Answers a list from a replica whose cache has reached `replica`.
-    pub fn list(&mut self, request: &Request, replica: Version) -> Result<Page, Box<Status>> {
+    pub fn list(self, request: &Request, replica: Version) -> Result<Page, Box<Status>> {
+        self.list_with(request, replica, &mut PageCounter::default())
+    }
+
+    /// The same, for a client that may be paging.
+    pub(crate) fn list_with(
+        self,
+        request: &Request,
+        replica: Version,
+        counter: &mut PageCounter,
+    ) -> Result<Page, Box<Status>> {
         let version = self.list_version(request, replica)?;
         let from_cache = request.version == VersionParam::Any && !self.has(Quirk::NoWatchCache);
         let limit = request.limit.filter(|_| !from_cache);
@@ -26,9 +39,9 @@ impl Server {
             let after = page.items.last().map(|object| &object.key);
             let namespace = namespace_read(request);
             let is_read = |key: &Key| namespace.is_none_or(|name| name == key.namespace());
-            if self.history.objects(version, after).any(|object| is_read(&object.key)) {
+            if self.history().objects(version, after).any(|object| is_read(&object.key)) {
                 let token = Token { version, after: after.cloned() };
-                page.remaining = self.remaining(request, &token, page.items.len());
+                page.remaining = self.remaining(request, &token, page.items.len(), counter);
                 page.next = Some(token);
             }
         }
@@ -36,8 +49,8 @@ impl Server {
     }
 
     /// Answers a list with at most `size` items and a token, even if nothing follows.
-    pub(crate) fn short_list(&self, request: &Request, size: u64) -> Result<Page, Box<Status>> {
-        let version = self.list_version(request, self.version)?;
+    pub(crate) fn short_list(self, request: &Request, size: u64) -> Result<Page, Box<Status>> {
+        let version = self.list_version(request, self.version())?;
         let size = request.limit.map_or(size, |limit| limit.min(size));
         let mut page = self.page(request, version, Some(size));
         let last = page.items.last().map(|object| object.key.clone());
@@ -47,7 +60,7 @@ impl Server {
     }
 
     /// Whether the answer to this request depends on how far the replica's cache has got.
-    pub fn reads_replica(&self, request: &Request) -> bool {
+    pub fn reads_replica(self, request: &Request) -> bool {
         // Without streaming lists, the cache takes a watch with no version for one at version 0.
         let as_any = request.watch && self.has(Quirk::NoStreamingLists);
         !self.has(Quirk::NoWatchCache)
@@ -57,12 +70,12 @@ impl Server {
             && (request.watch || self.exact_version(request).is_none())
     }
 
-    fn list_version(&self, request: &Request, replica: Version) -> Result<Version, Box<Status>> {
+    fn list_version(self, request: &Request, replica: Version) -> Result<Version, Box<Status>> {
         validate(request, !self.has(Quirk::NoStreamingLists))?;
-        let held = if self.reads_replica(request) { replica } else { self.version };
+        let held = if self.reads_replica(request) { replica } else { self.version() };
         let cached = !self.has(Quirk::NoWatchCache);
         let asked = match (&request.token, request.version) {
-            (Some(token), _) if token.version < self.compacted => {
+            (Some(token), _) if token.version < self.store.compacted() => {
                 return Err(Status::token_expired());
             }
             (Some(token), _) => token.version,
@@ -73,16 +86,16 @@ impl Server {
             Err(Status::version_too_large(asked, held, cached.then_some(1)))
         } else if request.token.is_none() && self.exact_version(request).is_none() {
             Ok(held)
-        } else if asked < self.compacted {
+        } else if asked < self.store.compacted() {
             Err(Status::list_expired())
         } else {
             Ok(asked)
         }
     }
 
-    fn page(&self, request: &Request, version: Version, limit: Option<u64>) -> Page {
+    fn page(self, request: &Request, version: Version, limit: Option<u64>) -> Page {
         let after = request.token.as_ref().and_then(|token| token.after.as_ref());
-        let items = (self.history.objects(version, after))
+        let items = (self.history().objects(version, after))
             .filter(|object| request.scope.contains(object))
             .take(limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX));
         Page {
@@ -95,12 +108,18 @@ impl Server {
         }
     }
 
-    fn remaining(&mut self, request: &Request, next: &Token, sent: usize) -> Option<u64> {
+    fn remaining(
+        self,
+        request: &Request,
+        next: &Token,
+        sent: usize,
+        counter: &mut PageCounter,
+    ) -> Option<u64> {
         let scope: &Scope = &request.scope;
         if scope.has_selector() {
             return None;
         }
-        let remaining = match self.last_count.take() {
+        let remaining = match counter.0.take() {
             Some(last)
                 if last.namespace == scope.namespace
                     && request.token.as_ref() == Some(&last.token) =>
@@ -108,29 +127,32 @@ impl Server {
                 last.remaining - sent as u64
             }
             _ => {
-                let rest = self.history.objects(next.version, next.after.as_ref());
+                let rest = self.history().objects(next.version, next.after.as_ref());
                 rest.filter(|object| scope.covers(&object.key)).count() as u64
             }
         };
         let namespace = scope.namespace.clone();
-        self.last_count = Some(Count { namespace, token: next.clone(), remaining });
+        counter.0 = Some(Count { namespace, token: next.clone(), remaining });
         Some(remaining)
     }
 
     /// Whether the server reads one key and not a range, so that a limit means nothing.
-    fn reads_one_key(&self, request: &Request) -> bool {
+    fn reads_one_key(self, request: &Request) -> bool {
         request.token.is_none()
             && request.scope.fields.only_name().is_some()
             && (namespace_read(request).is_some() || self.is_cluster_scoped())
     }
 
     /// The keys of such a resource have no namespace.
-    fn is_cluster_scoped(&self) -> bool {
-        self.history.changes().last().is_some_and(|change| change.object.key.namespace().is_empty())
+    fn is_cluster_scoped(self) -> bool {
+        self.history()
+            .changes()
+            .last()
+            .is_some_and(|change| change.object.key.namespace().is_empty())
     }
 
     /// The version that a first page must show exactly. A limit with no match means `Exact` too.
-    fn exact_version(&self, request: &Request) -> Option<Version> {
+    fn exact_version(self, request: &Request) -> Option<Version> {
         let is_paged = || request.limit.is_some() && !self.reads_one_key(request);
         match (request.version, &request.version_match) {
             (VersionParam::At(version), Some(VersionMatch::Exact)) => Some(version),

@@ -1,12 +1,11 @@
 //! The errors that a server answers with, in the real server's words.
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::Version;
 
 /// A failure `Status`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Status {
     /// The HTTP status code.
     pub code: u16,
@@ -21,7 +20,7 @@ pub struct Status {
 }
 
 /// One of a status's `details.causes`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StatusCause {
     /// Such as `FieldValueForbidden`.
     pub reason: SmolStr,

@@ -25,12 +25,12 @@ pub struct Watch {
     position: Version,
 }
 
-impl Server {
+impl Server<'_> {
     /// Opens a watch on a replica whose cache has reached `replica`.
-    pub fn watch(&self, request: &Request, replica: Version) -> Result<Watch, Refusal> {
+    pub fn watch(self, request: &Request, replica: Version) -> Result<Watch, Refusal> {
         let streaming_lists = !self.has(Quirk::NoStreamingLists);
         validate(request, streaming_lists).map_err(Refusal::Http)?;
-        let held = if self.reads_replica(request) { replica } else { self.version };
+        let held = if self.reads_replica(request) { replica } else { self.version() };
         // A watch that names no real version starts with the whole state unless it opts out.
         let whole_state =
             request.initial_events.unwrap_or(!matches!(request.version, VersionParam::At(_)));
@@ -39,8 +39,8 @@ impl Server {
             VersionParam::At(asked) if whole_state && asked > held => {
                 return Err(Refusal::InStream(Status::version_too_large(asked, held, Some(1))));
             }
-            VersionParam::At(asked) if !whole_state && asked < self.compacted => {
-                let status = Status::watch_expired(asked, self.compacted, cached);
+            VersionParam::At(asked) if !whole_state && asked < self.store.compacted() => {
+                let status = Status::watch_expired(asked, self.store.compacted(), cached);
                 let as_http = self.has(Quirk::GoneAsStatus);
                 return Err(if as_http {
                     Refusal::Http(status)
@@ -52,7 +52,7 @@ impl Server {
             _ => held,
         };
         let initial = match whole_state {
-            true => self.history.snapshot(&request.scope, position).cloned().collect(),
+            true => self.history().snapshot(&request.scope, position).cloned().collect(),
             false => Vec::new(),
         };
         Ok(Watch {
@@ -88,7 +88,7 @@ impl Watch {
     }
 
     /// The next event, unless the watch has caught up.
-    pub fn next(&mut self, server: &Server) -> Option<WatchEvent> {
+    pub fn next(&mut self, server: Server) -> Option<WatchEvent> {
         if let Some(object) = self.initial.next() {
             return Some(WatchEvent::Change { kind: ChangeKind::Added, object, initial: true });
         }
@@ -102,7 +102,7 @@ impl Watch {
     }
 
     /// An ordinary bookmark, if the client allows them and one would be true now.
-    pub fn bookmark(&self, server: &Server) -> Option<WatchEvent> {
+    pub fn bookmark(&self, server: Server) -> Option<WatchEvent> {
         let opening = self.initial.len() > 0 || (self.marker_due && !server.has(Quirk::LateMarker));
         (self.bookmarks && !opening).then(|| WatchEvent::Bookmark {
             version: self.progress(server),
@@ -111,7 +111,7 @@ impl Watch {
     }
 
     /// The newest version up to which every change has been sent.
-    pub fn progress(&self, server: &Server) -> Version {
+    pub fn progress(&self, server: Server) -> Version {
         let history = server.history();
         let mut unsent = history.after(self.position).iter();
         match unsent.find(|change| history.seen_by(&self.scope, change).is_some()) {
@@ -120,7 +120,7 @@ impl Watch {
         }
     }
 
-    fn next_change(&mut self, server: &Server) -> Option<WatchEvent> {
+    fn next_change(&mut self, server: Server) -> Option<WatchEvent> {
         let history = server.history();
         history.after(self.position).iter().find_map(|change| {
             self.position = change.object.version;

@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::{Entry, Observation, Trace, What};
-use crate::{SubjectInfo, View};
+use crate::{Shown, SubjectInfo};
 
 impl Trace {
     /// The trace as it would be if no more could be seen of its subject than of `other`.
     #[must_use]
     pub fn seen_like(mut self, other: &SubjectInfo) -> Self {
         let subject = &mut self.subject;
-        subject.view = subject.view.min(other.view);
-        subject.shows_errors &= other.shows_errors;
+        subject.show_no_more_than(other);
         self.entries.retain(|entry| match entry.what {
-            What::Observed(Observation::Event(_)) => subject.view == View::Inside,
-            What::Observed(Observation::Ready) => subject.view >= View::Outside,
-            What::Observed(Observation::Error { .. }) => subject.shows_errors,
-            What::Cache(_) => subject.view >= View::Cache,
+            What::Observed(Observation::Event(_)) => subject.shows(Shown::Events),
+            What::Observed(Observation::Ready) => subject.shows(Shown::Readiness),
+            What::Observed(Observation::Error { .. }) => subject.shows(Shown::Errors),
+            What::Cache(_) => subject.shows(Shown::Cache),
             _ => true,
         });
         self

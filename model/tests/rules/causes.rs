@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use watchcheck_model::{
-    Annotation, Event, Observation, Promise, Quirk, Request, Scope, Step, Stop, Strategy,
-    SubjectInfo, Target, VersionMatch, View, causes_of, client_rules, judge,
+    Aim, Annotation, Event, Observation, Promise, Quirk, Request, Scope, Step, Stop, Strategy,
+    SubjectInfo, VersionMatch, View, causes_of, client_rules, judge,
 };
 
 use crate::puppet::*;
@@ -61,11 +61,11 @@ fn error(status: u16, times: u32) -> Step {
 }
 
 fn broken(bytes: u32) -> Step {
-    Step::Break { on: Target::Any, bytes, reset: false, times: 1 }
+    Step::Break { on: Aim::Any, bytes, reset: false, times: 1 }
 }
 
 fn stall(after_headers: bool) -> Step {
-    Step::Stall { on: Target::Any, after_headers }
+    Step::Stall { on: Aim::Any, after_headers }
 }
 
 /// a/x is deleted between the initial events and their end marker.
@@ -314,7 +314,7 @@ fn no_panic() -> Rows {
         "crashes-after-event" => crashes(DELIVER, watch(2)),
         "crashes-after-error-event" => crashes(EXPIRE, watch(3)),
         "crashes-after-http-error" => crashes(fail(500, 1), list()),
-        "crashes-after-refused-connection" => crashes(Step::Refuse { on: Target::Any, times: 1 }, list()),
+        "crashes-after-refused-connection" => crashes(Step::Refuse { on: Aim::Any, times: 1 }, list()),
         "crashes-after-close" => crashes(CLOSE, watch(3)),
         "crashes-after-break" => crashes(broken(0), watch(3)),
         "crashes-after-cut-body" => crashes(broken(9), list()),

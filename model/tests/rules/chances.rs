@@ -1,7 +1,7 @@
 //! A rule has held only if the trace gave it a chance to fail.
 
 use watchcheck_model::{
-    Key, NO_VERSION, Observation, Run, Step, Stop, Target, View, client_rules, exercised,
+    Aim, Key, NO_VERSION, Observation, Run, Step, Stop, View, client_rules, exercised,
 };
 
 use crate::puppet::*;
@@ -25,7 +25,7 @@ fn a_client_that_dies_after_one_list_or_only_polls_exercises_little() {
 
 #[test]
 fn pages_failures_and_silence_each_add_their_rule() {
-    let silence = Step::Stall { on: Target::Any, after_headers: false };
+    let silence = Step::Stall { on: Aim::Any, after_headers: false };
     for (rule, steps, request) in [
         ("follows-pages", ANSWER, first_page()),
         ("backs-off", fail(500, 1), list()),
@@ -55,7 +55,7 @@ fn a_cache_without_versions_cannot_be_seen_to_go_back() {
 
 #[test]
 fn a_chance_that_a_breach_excuses_is_none() {
-    let versionless = Puppet::outside(&[Step::OmitVersion { on: Target::List }]).list().watch(3);
+    let versionless = Puppet::outside(&[Step::OmitVersion { on: Aim::List }]).list().watch(3);
     let rules = rules(versionless);
     assert!(!rules.contains(&"converges") && !rules.contains(&"resumes-from-latest"), "{rules:?}");
 }

@@ -1,6 +1,6 @@
 //! Each exemption excuses what it is for, and no more.
 
-use watchcheck_model::{Annotation, Event, Promise, Quirk, Step, Target, View};
+use watchcheck_model::{Aim, Annotation, Event, Promise, Quirk, Step, View};
 
 use crate::puppet::*;
 
@@ -17,7 +17,7 @@ fn only_a_breach_that_misleads_excuses_a_wrong_cache() {
     };
     assert_eq!(deaf_after(marker(Annotation::Unasked)), ["object-not-applied"]);
     assert_eq!(deaf_after(marker(Annotation::False)), ["object-not-applied"]);
-    assert_eq!(deaf_after(Step::OmitVersion { on: Target::Watch }), NONE);
+    assert_eq!(deaf_after(Step::OmitVersion { on: Aim::Watch }), NONE);
 
     let opening = || Puppet::inside(&[marker(Annotation::False), CLOSE]).ask(stream());
     assert_eq!(opening().causes("converges"), ["never-ready"]);
@@ -50,14 +50,8 @@ fn an_old_state_explains_the_loss_of_just_what_it_lacks_and_just_once() {
 
 #[test]
 fn an_old_state_is_blamed_for_what_it_brings_even_if_the_cache_changed_while_it_was_sent() {
-    let steps = [
-        SYNC,
-        delete("x"),
-        SYNC,
-        EXPIRE,
-        LAG,
-        Step::Stall { on: Target::Any, after_headers: true },
-    ];
+    let steps =
+        [SYNC, delete("x"), SYNC, EXPIRE, LAG, Step::Stall { on: Aim::Any, after_headers: true }];
     let opening = Puppet::pipeline(&steps).loads().watch(3).ask(at_any_version(stream()));
     assert_eq!(
         opening.prints(&[("x", 0), ("x", 2)]).causes("no-time-travel"),

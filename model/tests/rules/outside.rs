@@ -1,6 +1,6 @@
 //! What the rules tolerate in another process, and what they still do not.
 
-use watchcheck_model::{Millis, Quirk, Step, Target, View, judge};
+use watchcheck_model::{Aim, Millis, Quirk, Step, View, judge};
 
 use crate::puppet::*;
 
@@ -81,7 +81,7 @@ fn a_client_that_prints_an_undecodable_object_has_read_it() {
 #[test]
 fn a_reset_may_destroy_a_bookmark() {
     let causes = |reset| {
-        let cut = Step::Break { on: Target::Watch, bytes: 0, reset, times: 1 };
+        let cut = Step::Break { on: Aim::Watch, bytes: 0, reset, times: 1 };
         let steps = [SYNC, Step::Churn { versions: 5 }, Step::Bookmark { annotation: None }, cut];
         let client = Puppet::new(View::Requests, &[], &steps).list().watch(3).watch(3);
         client.causes("resumes-from-latest")
@@ -93,7 +93,7 @@ fn a_reset_may_destroy_a_bookmark() {
 #[test]
 fn a_busy_loop_is_seen_through_hiccups_and_a_few_quick_retries_are_none() {
     let causes = |delays: &[Millis]| {
-        let refuse = Step::Refuse { on: Target::Any, times: 20 };
+        let refuse = Step::Refuse { on: Aim::Any, times: 20 };
         let client = Puppet::new(View::Requests, &[], &[refuse]);
         client.retries(&list(), delays.iter().copied().cycle().take(20)).causes("backs-off")
     };

@@ -1,9 +1,9 @@
 //! A client that does as the test says. The server starts with a/x at 2 and a/y at 3.
 
 use watchcheck_model::{
-    BodyFormat, ConsumerInfo, Event, InitialObject, Key, Labels, Millis, Move, Observation,
-    Promise, Quirk, Request, Run, Scenario, Seen, Step, Strategy, SubjectInfo, Target, Timing,
-    Token, Trace, Version, VersionMatch, VersionParam, View, judge,
+    Aim, BodyFormat, ConsumerInfo, Event, InitialObject, Key, Labels, Millis, Move, Observation,
+    Promise, Quirk, Request, Role, Run, Scenario, Seen, Step, Strategy, SubjectInfo, Timing, Token,
+    Trace, Version, VersionMatch, VersionParam, View, judge,
 };
 
 pub(crate) const NONE: [&str; 0] = [];
@@ -32,7 +32,7 @@ pub(crate) fn delete(name: &str) -> Step {
 }
 
 pub(crate) fn fail(status: u16, times: u32) -> Step {
-    Step::Fail { on: Target::Any, status, body: BodyFormat::Json, times }
+    Step::Fail { on: Aim::Any, status, body: BodyFormat::Json, times }
 }
 
 pub(crate) fn list() -> Request {
@@ -74,7 +74,8 @@ pub(crate) fn scenario(quirks: &[Quirk], steps: &[Step]) -> Scenario {
 }
 
 pub(crate) fn subject(view: View) -> SubjectInfo {
-    SubjectInfo::new("puppet".into(), Strategy::Unknown, view)
+    let role = if view == View::Inside { Role::Client } else { Role::Process };
+    SubjectInfo { view, ..SubjectInfo::new("puppet".into(), Strategy::Unknown, role) }
 }
 
 #[derive(Clone)]

@@ -16,7 +16,8 @@ use http_body::Frame;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::runtime::{WatchStreamExt, reflector, watcher};
 use kube::{Api, Client};
-use watchcheck_harness::{watcher_config, wire};
+use watchcheck_harness::watcher_config;
+use watchcheck_model::api;
 use watchcheck_model::{Ending, Observation, Reply, Scenario, Trace, What};
 
 /// All that the subject was sent in one case.
@@ -65,9 +66,9 @@ impl Script {
 
 impl Answer {
     fn add(&mut self, reply: &Reply, chunk_bytes: usize) {
-        self.status = self.status.or(wire::response_head(reply).map(|head| head.status()));
+        self.status = self.status.or(api::response_head(reply).map(|head| head.status()));
         let mut body = Vec::new();
-        wire::write_body(reply, &mut body);
+        api::Encoder::config_maps().write_body(reply, &mut body);
         self.chunks.extend(body.chunks(chunk_bytes).map(Bytes::copy_from_slice));
         self.ending = reply.ending();
     }

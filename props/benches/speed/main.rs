@@ -14,7 +14,7 @@ use std::time::Instant;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use watchcheck::{Bounds, KnownFindings, Report, Search, Verdict, core_subjects, scenarios};
-use watchcheck_harness::Watchdog;
+use watchcheck_harness::{Runner, Watchdog};
 use watchcheck_model::{Profile, Scenario, Situations, Step, Trace, judge, judge_briefly};
 
 // As in the `watchcheck` binary.
@@ -60,7 +60,7 @@ fn against_floor() {
         for number in 0..CASES {
             let scenario =
                 scenarios(Profile::ALL[number % 3]).new_tree(&mut runner).unwrap().current();
-            let trace = watchdog.play(&subjects[number % 2], &scenario).finish();
+            let trace = Runner::new(&watchdog, &subjects[number % 2]).play(&scenario).finish();
             black_box((judge_briefly(&trace), Situations::of(&trace)));
             keep(scenario, trace);
         }
@@ -139,7 +139,7 @@ fn one_large_run(objects: u32) {
     scenario.steps = vec![Step::Answer {}; objects as usize / 1000];
     scenario.steps.push(Step::Compact {});
     let started = Instant::now();
-    let trace = Watchdog::default().play(&core_subjects()[0], &scenario).finish();
+    let trace = Runner::new(&Watchdog::default(), &core_subjects()[0]).play(&scenario).finish();
     assert_eq!(judge(&trace), []);
     assert_eq!(trace.requests.len(), objects as usize * 3 / 1000 + 2);
     drop(trace);

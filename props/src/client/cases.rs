@@ -7,7 +7,7 @@ use watchcheck_model::{
     ClientConfig, InitialObject, Key, Labels, Profile, Scenario, ServerConfig, Step,
 };
 
-use crate::generate::Generator;
+use crate::generate::{Generator, Pools};
 use crate::names::file_stem;
 use crate::report::Folder;
 use crate::{Error, ScenarioFile};
@@ -71,11 +71,12 @@ impl ClientCase {
     /// One of a seed's generated cases. It goes silent only if `slow` allows.
     pub fn generated(seed: u64, number: u64, slow: bool) -> Self {
         let profile = Profile::ALL[(number % Profile::ALL.len() as u64) as usize];
-        let mut generator = Generator::new(seed);
+        let (generator, pools) = (Generator::new(seed), Pools::of(&Default::default()));
         let mut scenario = Scenario::default();
         // A process is too dear to spend on a case in which the server does nothing of note.
         for draw in 0..DRAWS_MAX {
-            scenario = generator.case(number.wrapping_mul(DRAWS_MAX).wrapping_add(draw), profile);
+            scenario =
+                generator.case(number.wrapping_mul(DRAWS_MAX).wrapping_add(draw), profile, &pools);
             if scenario.steps.iter().filter(|step| !step.changes_world()).count() >= 2 {
                 break;
             }
@@ -144,8 +145,10 @@ mod tests {
         let cases = ClientCase::catalogue();
         let steps = || cases.iter().flat_map(|case| &case.scenario.steps);
         let kinds: HashSet<_> = steps().map(discriminant).collect();
-        let mut generator = Generator::new(1);
-        for step in (0..2000).flat_map(|number| generator.case(number, Profile::Broken).steps) {
+        let (generator, pools) = (Generator::new(1), Pools::of(&Default::default()));
+        for step in
+            (0..2000).flat_map(|number| generator.case(number, Profile::Broken, &pools).steps)
+        {
             assert!(kinds.contains(&discriminant(&step)), "no case has a step like {step:?}");
         }
         let quirks: BTreeSet<_> = cases.iter().flat_map(|c| &c.scenario.server.quirks).collect();

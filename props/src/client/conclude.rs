@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use watchcheck_harness::foreign::Recording;
-use watchcheck_model::{Level, Scenario, Violation, judge};
+use watchcheck_model::{Scenario, Violation, judge};
 
 use super::ClientCheck;
 use super::player::{Played, Player, map_at_once};
@@ -31,7 +31,7 @@ enum Rerun {
 }
 
 impl ClientCheck<'_> {
-    pub(super) fn conclude(
+    pub(super) fn add_findings(
         &self,
         report: &mut Report,
         player: &Player,
@@ -40,7 +40,7 @@ impl ClientCheck<'_> {
     ) {
         let (known, new): (Vec<_>, Vec<_>) = suspicions(played)
             .into_iter()
-            .partition(|suspicion| self.own_known().any(|k| is_about(k, &suspicion.violation)));
+            .partition(|suspicion| self.own_known().any(|k| k.is_about(&suspicion.violation)));
         report.findings.extend(known.iter().filter_map(|known| known.finding(None)));
         if !new.is_empty() {
             let findings = counted(new.len() as u64, "finding");
@@ -71,14 +71,13 @@ impl ClientCheck<'_> {
                 }
                 Rerun::NotReproduced => {
                     let remark = format!("{case} showed {name}, but no rerun confirmed it");
-                    match *level == Level::Must || self.strict {
-                        true => report.inconclusive.push(remark),
-                        false => report.notes.push(remark),
+                    match self.policy().only_warns(self.client.name(), *level) {
+                        true => report.notes.push(remark),
+                        false => report.inconclusive.push(remark),
                     }
                 }
             }
         }
-        self.mark(report);
     }
 
     /// Runs the scenario of each known finding that the cases did not show.
@@ -91,21 +90,20 @@ impl ClientCheck<'_> {
             let name = format!("the scenario of the known {}: {}", known.rule, known.cause);
             for _ in 0..RERUNS {
                 let trace = player.play(&name, scenario, self.patience(), &|| false)?.trace;
-                if let Some(found) = judge(&trace).iter().find(|found| is_about(known, found)) {
+                if let Some(found) = judge(&trace).iter().find(|found| known.is_about(found)) {
                     return Some(Some(Finding::of(scenario, &trace, found)));
                 }
             }
             Some(None)
         });
         for ((known, _), outcome) in unseen.iter().zip(outcomes) {
-            let entry = format!("{}: {} ({})", known.rule, known.cause, known.subject);
+            let entry = known.id();
             match outcome {
                 Some(Some(finding)) => report.findings.push(finding),
-                Some(None) => report.stale.push(entry),
+                Some(None) => report.add_stale(entry),
                 None => report.inconclusive.push(format!("{entry} could not be replayed")),
             }
         }
-        self.mark(report);
     }
 
     fn rerun(&self, player: &Player, suspicion: &Suspicion) -> Rerun {
@@ -121,8 +119,8 @@ impl ClientCheck<'_> {
             if found.iter().any(|found| found.is_like(&suspicion.violation)) {
                 return Rerun::Confirmed;
             }
-            only_slow &= witness.recording.timed_out && needs_patience(&suspicion.violation);
-            only_slow &= !found.iter().any(needs_patience);
+            only_slow &= witness.recording.timed_out && suspicion.violation.needs_patience();
+            only_slow &= !found.iter().any(Violation::needs_patience);
             if only_slow && suspicion.witnesses.len() == 1 {
                 break;
             }
@@ -133,24 +131,6 @@ impl ClientCheck<'_> {
     fn own_known(&self) -> impl Iterator<Item = &KnownFinding> {
         self.known.iter().filter(|known| known.subject == self.client.name())
     }
-
-    fn mark(&self, report: &mut Report) {
-        report.findings.sort_by(|a, b| a.identity().cmp(&b.identity()));
-        self.known.mark(&mut report.findings);
-        for finding in &mut report.findings {
-            finding.warning = finding.level == Level::Should && !self.strict;
-        }
-    }
-}
-
-/// Whether the violation only says that something had not happened when the run ended.
-fn needs_patience(violation: &Violation) -> bool {
-    violation.rule.name == "converges"
-        || matches!(violation.cause.as_str(), "stopped-asking" | "never-waits")
-}
-
-fn is_about(known: &KnownFinding, violation: &Violation) -> bool {
-    known.rule == violation.rule.name && known.cause == violation.cause
 }
 
 fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
@@ -182,7 +162,7 @@ impl Suspicion<'_> {
         let remark = EvidenceLine::remark;
         let origin = if shrunk.is_some() { "shrunk from" } else { "in" };
         finding.evidence.insert(0, remark(format!("{origin} the case {}", case.name)));
-        if found.rule.name == "no-panic" || found.cause == "stopped-asking" {
+        if found.is_about_stopping() {
             let lines: Vec<_> = recording.stderr.lines().collect();
             let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
             finding.evidence.extend(last.iter().map(|line| remark(format!("stderr: {line:.200}"))));

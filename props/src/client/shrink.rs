@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use watchcheck_harness::foreign::Recording;
-use watchcheck_model::{Scenario, Violation, judge_briefly};
+use watchcheck_model::{Scenario, Violation, Vocabulary, judge_briefly};
 
 use super::ClientCheck;
 use super::player::{Player, map_at_once};
@@ -36,7 +36,8 @@ impl ClientCheck<'_> {
         let mut place = 0;
         loop {
             let current = smallest.as_ref().map_or(start, |(scenario, _)| scenario);
-            let mut tries: Vec<_> = simpler(current).into_iter().enumerate().collect();
+            let mut tries: Vec<_> =
+                simpler(current, &Vocabulary::default()).into_iter().enumerate().collect();
             let tried_before = place.min(tries.len());
             tries.rotate_left(tried_before);
 

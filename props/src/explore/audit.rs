@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use watchcheck_model::Step;
 
-use super::explorer::in_words;
 use super::node::{Action, Node, Path, steps_of};
-use super::space::Space;
 use super::summary::{digest, summarize};
+use super::walker::Walker;
+use super::words::in_words;
 use crate::tally::Tally;
 
 /// So many merges of each starting point are all audited, so that a small search is audited too.
@@ -34,29 +34,29 @@ impl Audits {
     /// Perhaps audits the merge with this number, of `merged` into the path `explored`.
     pub(super) fn consider(
         &mut self,
-        space: &Space,
+        walker: &Walker,
         number: u64,
         merged: &Node,
         explored: Option<&Arc<Path>>,
     ) {
         let dice = digest((number, merged.identity));
         if self.disagreement.is_none() && (number <= FIRST_MERGES || dice.is_multiple_of(ODDS)) {
-            self.audit(space, dice, merged, explored);
+            self.audit(walker, dice, merged, explored);
         }
     }
 
-    fn audit(&mut self, space: &Space, dice: u64, merged: &Node, explored: Option<&Arc<Path>>) {
+    fn audit(&mut self, walker: &Walker, dice: u64, merged: &Node, explored: Option<&Arc<Path>>) {
         let (mut node, mut taken, mut budget_left) = (merged.clone(), Vec::new(), None);
         while taken.len() < STEPS_MAX && !node.actions.is_empty() {
             let choice = digest((dice, taken.len())) as usize % node.actions.len();
             let Action::Take(step, budget) = node.actions[choice].clone() else { break };
             taken.push(step.clone());
             budget_left = Some(budget);
-            node = space.step(&node, step, budget, &mut self.tally).node;
+            node = walker.step(&node, step, budget, &mut self.tally).node;
         }
         let Some(budget) = budget_left else { return };
         let steps = [steps_of(explored), taken.clone()].concat();
-        let (trace, checkpoint) = space.play(merged.start, steps.len(), steps);
+        let (trace, checkpoint) = walker.play(merged.start, steps.len(), steps);
         let summary = checkpoint.map(|checkpoint| summarize(&trace, &checkpoint, budget));
         (self.count, self.runs) = (self.count + 1, self.runs + 1 + taken.len() as u64);
         if summary.unwrap_or_default() != node.summary {

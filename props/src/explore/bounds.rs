@@ -1,7 +1,7 @@
 //! How much an exploration covers.
 
 use serde_json::Value;
-use watchcheck_model::Situation;
+use watchcheck_model::{LeastBounds, Situation};
 
 /// The budgets of an exploration. They live in its states, so the space ends by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,24 +46,7 @@ impl Bounds {
 
     /// Whether the budgets are enough to reach a situation, so that missing it is a failure.
     pub(super) fn allow(self, situation: Situation) -> bool {
-        use Situation::*;
-        let (objects, writes, faults) = match situation {
-            EndMarker => (0, 0, 0),
-            ObjectSent => (1, 0, 0),
-            CutBeforeMarker | WatchTimedOut | WatchExpired | Resync | HttpError | Refused
-            | LongOutage | SilenceBeforeHeaders | SilenceAfterHeaders | EmptyContinue
-            | NullItems | GoneAsStatus | MissingMarker | UnaskedMarker | FalseMarker
-            | MissingVersion => (0, 0, 1),
-            SilentExpiry => (0, 0, 2),
-            StaleReplica | CutMidLine | SentWhilePaused => (1, 0, 1),
-            LeftSelector => (1, 1, 0),
-            DeleteDuringGap | DeleteFoundByResync | RelistToNothing | DeleteBeforeMarker
-            | Undecodable | ResumedFromBookmark | DigitBoundary => (1, 1, 1),
-            EnteredSelector | Recreated => (1, 2, 0),
-            SecondPage | SameName | TokenExpired | ShortPage => (2, 0, 0),
-            EmptyPage | WriteBetweenPages => (2, 1, 0),
-            ThirdPage => (3, 0, 0),
-        };
+        let LeastBounds { objects, writes, faults } = situation.least_bounds();
         self.objects >= objects && self.writes >= writes && self.faults >= faults
     }
 }

@@ -4,15 +4,15 @@
 //! version that it would have resumed from, say. So each trial brings out one kind of memory, if the
 //! budget that is left could bring it out too.
 
-use watchcheck_model::{BodyFormat, Checkpoint, Key, Offer, Step, Target, Trace, judge_briefly};
+use watchcheck_model::{Aim, BodyFormat, Checkpoint, Key, Offer, Step, Trace, judge_briefly};
 
 use super::node::Budget;
-use super::starts::INSIDE;
+use super::starts::Terms;
 use super::summary::{digest, sequel};
 
 /// The trials that suit a state, each as the steps to take from it.
-pub(super) fn trials(checkpoint: &Checkpoint, keys: &[Key], budget: Budget) -> Vec<Vec<Step>> {
-    let mut trials = disturbances(checkpoint, keys, budget);
+pub(super) fn trials(checkpoint: &Checkpoint, terms: &Terms, budget: Budget) -> Vec<Vec<Step>> {
+    let mut trials = disturbances(checkpoint, terms, budget);
     // The settle phase begins by resuming, so what a pause holds up shows only if it is served first.
     if checkpoint.paused.contains(&true) {
         trials.push(Vec::new());
@@ -21,7 +21,8 @@ pub(super) fn trials(checkpoint: &Checkpoint, keys: &[Key], budget: Budget) -> V
     trials
 }
 
-fn disturbances(checkpoint: &Checkpoint, keys: &[Key], budget: Budget) -> Vec<Vec<Step>> {
+fn disturbances(checkpoint: &Checkpoint, terms: &Terms, budget: Budget) -> Vec<Vec<Step>> {
+    let Terms { keys, inside, .. } = terms;
     let (can_write, can_fail) = (budget.writes > 0, budget.faults > 0);
     let mut trials = Vec::new();
     let request = match &checkpoint.offer {
@@ -32,17 +33,18 @@ fn disturbances(checkpoint: &Checkpoint, keys: &[Key], budget: Budget) -> Vec<Ve
     // Where does it carry on from?
     let close = Step::Close { bytes: 0, times: 1 };
     if can_fail {
-        let fail = Step::Fail { on: Target::Any, status: 500, body: BodyFormat::Json, times: 1 };
+        let fail = Step::Fail { on: Aim::Any, status: 500, body: BodyFormat::Json, times: 1 };
         trials.push(request.map(|_| fail).into_iter().chain([close]).collect());
     }
     // What does it make of further changes, whether a load or a watch brings them?
     let update = |key: &Key| Step::Update { object: key.clone() };
     let delete = |key: &Key| Step::Delete { object: key.clone() };
-    let create = |key: &Key| Step::Create { object: key.clone(), labels: INSIDE.clone() };
+    let create = |key: &Key| Step::Create { object: key.clone(), labels: inside.clone() };
     if can_write {
         // Of these two, the one that does not apply to a key does nothing.
         let mut steps: Vec<_> = keys.iter().flat_map(|key| [update(key), create(key)]).collect();
-        for write in [update, delete, create] {
+        let writes: [&dyn Fn(&Key) -> Step; 3] = [&update, &delete, &create];
+        for write in writes {
             steps.push(Step::Sync {});
             steps.extend(keys.iter().map(write));
         }
@@ -107,9 +109,8 @@ mod tests {
         let search = pipeline.search().unwrap();
         let mut scenario = ScenarioBuilder::new().object("a/x").build();
         (scenario.client.page_size, scenario.steps) = (Some(1), steps.into());
-        let mut run = search.watchdog.play_prepared(&search.subjects[0], &scenario, |run| {
-            run.keep_checkpoint_after(checkpoint_after)
-        });
+        let mut run = watchcheck_harness::Runner::new(&search.watchdog, &search.subjects[0])
+            .play_prepared(&scenario, |run| run.keep_checkpoint_after(checkpoint_after));
         let checkpoint = run.take_checkpoint().unwrap();
         (run.finish(), checkpoint)
     }
@@ -120,7 +121,11 @@ mod tests {
         let [(look, conduct), (other_look, other_conduct)] = [0, 1].map(|size| {
             let path = [Step::Page { size }, Step::Compact {}, Step::Answer {}];
             let (trace, checkpoint) = play(&path, path.len());
-            let trials = trials(&checkpoint, &[Key::new("a", "x")], budget);
+            let trials = trials(
+                &checkpoint,
+                &Terms::new(&Default::default(), crate::Bounds::new(1, 1, 0)),
+                budget,
+            );
             let tried = trials.iter().map(|trial| play(&[&path[..], trial].concat(), path.len()));
             let outcomes: Vec<_> = tried.map(|(trace, after)| outcome(&trace, &after)).collect();
             (sequel(&trace, &checkpoint), outcomes)
@@ -135,7 +140,7 @@ mod tests {
     fn the_backoff_s_step_does_not_tell_states_apart() {
         let (mut sequels, mut requests_after) = (BTreeSet::new(), BTreeSet::new());
         for times in 1..=14 {
-            let fail = Step::Fail { on: Target::Any, status: 500, body: BodyFormat::Json, times };
+            let fail = Step::Fail { on: Aim::Any, status: 500, body: BodyFormat::Json, times };
             let delete = Step::Delete { object: Key::new("a", "x") };
             let path = [Step::Answer {}, Step::Compact {}, fail, delete];
             let (trace, checkpoint) = play(&path, path.len());

@@ -3,14 +3,13 @@
 //! A write is placed as late as it can be. If a step's reply is the same with or without the write
 //! just before it, the subject cannot tell the two orders apart, and only step-then-write is kept.
 
-use watchcheck_harness::Subject;
 use watchcheck_model::{
-    Annotation, BodyFormat, Checkpoint, Key, Offer, Page, Profile, Request, Step, Target, Version,
+    Aim, Annotation, BodyFormat, Checkpoint, Offer, Page, Profile, Request, Step, Version,
     WatchEvent,
 };
 
 use super::node::{Action, Budget};
-use super::starts::{INSIDE, OUTSIDE};
+use super::starts::Terms;
 use crate::generate::LONG_RUN;
 
 /// Far enough into an event or a page to be inside its JSON.
@@ -41,8 +40,7 @@ enum Shows {
 
 pub(super) struct Moves<'a> {
     pub(super) checkpoint: &'a Checkpoint,
-    pub(super) keys: &'a [Key],
-    pub(super) subject: &'a Subject,
+    pub(super) terms: &'a Terms,
     pub(super) profile: Profile,
     pub(super) budget: Budget,
     pub(super) last: Last,
@@ -89,26 +87,23 @@ impl Moves<'_> {
     fn writes(&mut self) {
         let Some(writes) = self.budget.writes.checked_sub(1) else { return };
         let budget = Budget { writes, ..self.budget };
-        for key in self.keys {
-            let (object, stored_as) = (|| key.clone(), self.subject.key_of(key));
-            let Some(stored) =
-                self.checkpoint.objects.iter().find(|stored| stored.key == stored_as)
+        let Terms { keys, inside, outside, can_corrupt } = self.terms;
+        for key in keys {
+            let object = || key.clone();
+            let Some(stored) = self.checkpoint.objects.iter().find(|stored| stored.key == *key)
             else {
-                for labels in [INSIDE.clone(), OUTSIDE.clone()] {
+                for labels in [inside.clone(), outside.clone()] {
                     self.add(Step::Create { object: object(), labels }, Shows::Anything, budget);
                 }
                 continue;
             };
-            let labels = if stored.labels == *OUTSIDE { INSIDE.clone() } else { OUTSIDE.clone() };
+            let labels = if stored.labels == *outside { inside.clone() } else { outside.clone() };
             self.add(Step::Update { object: object() }, Shows::Anything, budget);
             self.add(Step::Delete { object: object() }, Shows::Anything, budget);
             self.add(Step::Relabel { object: object(), labels }, Shows::Anything, budget);
-            if let Some(faults) = budget.faults.checked_sub(1) {
-                self.add(
-                    Step::Corrupt { object: object() },
-                    Shows::Anything,
-                    Budget { faults, ..budget },
-                );
+            if let Some(faults) = budget.faults.checked_sub(1).filter(|_| *can_corrupt) {
+                let budget = Budget { faults, ..budget };
+                self.add(Step::Corrupt { object: object() }, Shows::Anything, budget);
             }
         }
     }
@@ -134,7 +129,7 @@ impl Moves<'_> {
         for writes in (1..=self.writes_made).filter(|_| stale) {
             self.fault(Step::Lag { writes }, Shows::Anything);
         }
-        let on = Target::Any;
+        let on = Aim::Any;
         for (status, body) in [
             (500, BodyFormat::Json),
             (403, BodyFormat::Json),
@@ -152,7 +147,7 @@ impl Moves<'_> {
     }
 
     fn on_page(&mut self, request: &Request, page: Option<&Page>) {
-        let on = Target::List;
+        let on = Aim::List;
         self.fault(Step::Break { on, bytes: MID_LINE, reset: false, times: 1 }, Shows::Next);
         self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
         let Some(page) = page else { return };
@@ -182,11 +177,11 @@ impl Moves<'_> {
             |times| Step::Close { bytes: 0, times },
             |times| Step::Error { status: 410, times },
             |times| Step::Error { status: 500, times },
-            |times| Step::Break { on: Target::Watch, bytes: 0, reset: true, times },
+            |times| Step::Break { on: Aim::Watch, bytes: 0, reset: true, times },
         ];
         endings.iter().for_each(|ending| self.fault(ending(1), Shows::Nothing));
         endings.into_iter().for_each(|ending| self.long_run(ending));
-        let on = Target::Watch;
+        let on = Aim::Watch;
         self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
         self.fault(Step::Wait { seconds: PAST_TIMEOUT }, Shows::Anything);
         if has_next {

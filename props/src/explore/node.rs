@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use watchcheck_model::{Situations, Step};
 
-use super::Bounds;
+use super::bounds::Bounds;
 
 /// What a run may still spend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,6 +74,12 @@ pub(super) struct Node {
 impl Node {
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         std::iter::successors(self.path.as_deref(), |path| path.earlier.as_deref())
+    }
+}
+
+impl AsRef<Situations> for Node {
+    fn as_ref(&self) -> &Situations {
+        &self.situations
     }
 }
 

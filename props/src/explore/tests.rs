@@ -26,7 +26,7 @@ fn explore(search: &Search, bounds: Bounds) -> (Seen, u64) {
         for candidate in ledger.tally.candidates {
             let Blamed { violation, inherited } = &candidate.blamed;
             let name = format!("{} {} {inherited:?}", violation.rule.name, violation.cause);
-            let rank = (candidate.rank.0, candidate.rank.1);
+            let rank = (candidate.rank.harshness, candidate.rank.steps);
             seen.findings.entry(name).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
         }
         seen.summaries.extend(ledger.summaries);

@@ -6,17 +6,35 @@ use std::path::Path;
 
 use super::{Error, Source, json, toml};
 
-/// The format version of every file that this release writes.
-pub(crate) const FORMAT: u32 = 1;
 const START_BYTES: u64 = 4096;
+
+/// The kinds of stored file. Each has format versions of its own, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Scenario,
+    Trace,
+    KnownFindings,
+    Report,
+}
+
+impl FileKind {
+    /// The newest format that this release reads. A file is written in the lowest that can hold it.
+    pub(crate) fn newest(self) -> u32 {
+        match self {
+            Self::Scenario => 2,
+            Self::Trace | Self::KnownFindings | Self::Report => 1,
+        }
+    }
+}
 
 impl Source {
     pub(crate) fn check_format(&self, format: u32) -> Result<(), Error> {
+        let newest = self.kind.newest();
         let problem = match format {
-            FORMAT => return Ok(()),
-            ..FORMAT => format!("there is no format {format}; write format {FORMAT}"),
+            0 => "there is no format 0; write format 1".into(),
+            _ if format <= newest => return Ok(()),
             _ => format!(
-                "it has format {format}, which is newer than the format {FORMAT} that this \
+                "it has format {format}, which is newer than the format {newest} that this \
                  watchcheck reads; upgrade watchcheck"
             ),
         };

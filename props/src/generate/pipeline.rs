@@ -2,7 +2,7 @@
 
 use watchcheck_model::{Quirk, Scenario, Step};
 
-use super::Dice;
+use super::dice::Dice;
 
 pub(super) fn extend(dice: &mut Dice, scenario: &mut Scenario) {
     // A watcher that cannot stream delivers nothing at all, which tests nothing above it.

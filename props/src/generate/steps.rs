@@ -3,10 +3,10 @@
 //! Each case enables its own few motifs (swarm testing). With every fault always on, errors would
 //! drown the deep states: a run would rarely get as far as a third page or a second sync.
 
-use watchcheck_model::{Annotation, BodyFormat, Key, Labels, Profile, Scenario, Step, Target};
+use watchcheck_model::{Aim, Annotation, BodyFormat, Key, Labels, Profile, Scenario, Step};
 
-use super::Dice;
-use super::setup::LABELS;
+use super::dice::Dice;
+use super::pools::Pools;
 
 /// Enough retries for every part of `backs-off` to judge.
 pub(crate) const LONG_RUN: u32 = 14;
@@ -34,7 +34,13 @@ const MOTIFS: [(Profile, Motif); 16] = [
     (Profile::Broken, |w| w.missing_version()),
 ];
 
-pub(super) fn draw(dice: &mut Dice, profile: Profile, setup: &Scenario, keys: &[Key]) -> Vec<Step> {
+pub(super) fn draw(
+    dice: &mut Dice,
+    profile: Profile,
+    pools: &Pools,
+    setup: &Scenario,
+    keys: &[Key],
+) -> Vec<Step> {
     let allowed = MOTIFS.iter().take_while(|(mildest, _)| *mildest <= profile).count();
     let enabled: [Motif; 4] = std::array::from_fn(|_| dice.pick(&MOTIFS[..allowed]).1);
     let enabled = &enabled[..1 + dice.below(4) as usize];
@@ -42,7 +48,8 @@ pub(super) fn draw(dice: &mut Dice, profile: Profile, setup: &Scenario, keys: &[
     let existing = keys.iter().rev().fold(0, |bits, key| bits << 1 | u32::from(exists(key)));
     let long_runs = dice.one_in(8);
     let steps = Vec::with_capacity(24);
-    let mut writer = Writer { dice, profile, keys, existing, long_runs, watching: false, steps };
+    let mut writer =
+        Writer { dice, profile, pools, keys, existing, long_runs, watching: false, steps };
     for _ in 0..writer.dice.below(MOTIFS_MAX) {
         writer.dice.pick(enabled)(&mut writer);
     }
@@ -52,6 +59,7 @@ pub(super) fn draw(dice: &mut Dice, profile: Profile, setup: &Scenario, keys: &[
 struct Writer<'a, 'b> {
     dice: &'a mut Dice<'b>,
     profile: Profile,
+    pools: &'a Pools,
     keys: &'a [Key],
     /// One bit for each key that has an object.
     existing: u32,
@@ -157,8 +165,7 @@ impl Writer<'_, '_> {
 
     fn stall(&mut self) {
         let after_headers = self.dice.one_in(2);
-        let on =
-            if after_headers && self.watching { Target::Watch } else { self.provoke_request() };
+        let on = if after_headers && self.watching { Aim::Watch } else { self.provoke_request() };
         self.push(Step::Stall { on, after_headers });
     }
 
@@ -189,7 +196,11 @@ impl Writer<'_, '_> {
     fn corruption(&mut self) {
         self.maybe_sync();
         let index = self.dice.below(self.keys.len() as u32);
-        self.push(Step::Corrupt { object: self.keys[index as usize].clone() });
+        let object = self.keys[index as usize].clone();
+        self.push(match self.pools.can_corrupt {
+            true => Step::Corrupt { object },
+            false => Step::Update { object },
+        });
         self.maybe_sync();
         if self.dice.one_in(2) {
             self.write_to(index);
@@ -238,7 +249,7 @@ impl Writer<'_, '_> {
 
     fn labels(&mut self) -> Labels {
         let start = self.dice.pick(&[0, 2]);
-        self.dice.pick(&LABELS[start..])
+        self.dice.pick(&self.pools.labels[start..])
     }
 
     fn sync(&mut self) {
@@ -255,7 +266,7 @@ impl Writer<'_, '_> {
         let (close, reset) = (!self.dice.one_in(3), self.dice.one_in(2));
         self.push(match close {
             true => Step::Close { bytes: 0, times: 1 },
-            false => Step::Break { on: Target::Watch, bytes: 0, reset, times: 1 },
+            false => Step::Break { on: Aim::Watch, bytes: 0, reset, times: 1 },
         });
     }
 
@@ -271,18 +282,18 @@ impl Writer<'_, '_> {
     }
 
     /// Makes a request come, and returns a target that fits it.
-    fn provoke_request(&mut self) -> Target {
+    fn provoke_request(&mut self) -> Aim {
         let on = self.target();
         match on {
-            Target::List => self.provoke_load(),
+            Aim::List => self.provoke_load(),
             _ if self.watching => self.end_watch(),
             _ => self.sometimes(3, Step::Answer {}),
         }
         on
     }
 
-    fn target(&mut self) -> Target {
-        self.dice.pick(&[Target::Any, Target::Any, Target::List, Target::Watch])
+    fn target(&mut self) -> Aim {
+        self.dice.pick(&[Aim::Any, Aim::Any, Aim::List, Aim::Watch])
     }
 
     fn times(&mut self) -> u32 {

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use watchcheck_model::{Entry, Key, Observation, Promise, Trace, Version, View, What};
+use watchcheck_model::{Entry, Key, Observation, Promise, Shown, Trace, Version, What};
 
 /// Adds one reader for each consumer in the `subject`'s trace. A control that has consumers of its own,
 /// or does not show its store, is left alone.
 pub(super) fn add_store_readers(control: &mut Trace, subject: &Trace) {
     let consumers = &subject.subject.consumers;
-    let is_bare = control.subject.consumers.is_empty() && control.subject.view >= View::Outside;
+    let is_bare = control.subject.consumers.is_empty() && control.subject.shows(Shown::Readiness);
     if !is_bare || consumers.is_empty() {
         return;
     }

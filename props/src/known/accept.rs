@@ -6,10 +6,12 @@ use std::{fs, io};
 
 use super::{Document, KnownFindings};
 use crate::escape::toml_string;
-use crate::files::{FORMAT, Source, write_atomically};
+use crate::files::{FileKind, Source, write_atomically};
 use crate::names::{file_stem, variants};
 use crate::{Error, Finding, Report};
 
+/// It holds every entry that is written here.
+const FORMAT: u32 = 1;
 const REASON: &str = "Accepted; no reason given yet.";
 
 /// A known-findings file that may be added to, and need not exist yet.
@@ -58,21 +60,21 @@ impl KnownFile {
         }
         let listed = KnownFindings::load(&self.path)?;
         for finding in report.findings.iter_mut().filter(|finding| !finding.known) {
-            listed.mark(std::slice::from_mut(finding));
+            listed.mark(finding);
         }
         Ok(entries.len())
     }
 
     fn source(&self) -> Result<Source, Error> {
         if self.path.symlink_metadata().is_ok() {
-            return Source::read(&self.path);
+            return Source::read(&self.path, FileKind::KnownFindings);
         }
         let mut text =
             format!("# Findings that do not fail a watchcheck run.\nformat = {FORMAT}\n");
         if self.built_in {
             text += "# Those that watchcheck knows of in kube count too.\nbuilt-in = true\n";
         }
-        Ok(Source { name: self.path.display().to_string(), text })
+        Ok(Source { kind: FileKind::KnownFindings, name: self.path.display().to_string(), text })
     }
 
     fn folder(&self) -> &Path {
@@ -104,7 +106,7 @@ impl KnownFile {
         let is_free = |name: &String| {
             let path = place.join(name);
             path.symlink_metadata().is_err()
-                || Source::read(&path).is_ok_and(|old| old.text == text)
+                || Source::read(&path, FileKind::Scenario).is_ok_and(|old| old.text == text)
         };
         let name = variants(&finding.file_stem()).map(|stem| stem + ".toml").find(is_free);
         let name = name.expect("the variants never end");

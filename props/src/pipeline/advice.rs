@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde_json::Value;
-use watchcheck_harness::Watchdog;
+use watchcheck_harness::{Runner, Watchdog};
 use watchcheck_model::{Trace, judge};
 
 use crate::{Error, Progress, Report, Search, Skipped, Verdict, printable};
@@ -61,7 +61,7 @@ pub(super) fn tell_of_ignored_writes(test: &str, report: &Report) {
 pub(super) fn check_start(search: &Search, kind: &str) -> Result<(), Error> {
     let subject = search.subjects[0].clone();
     let start = move |watchdog: &Watchdog| {
-        let run = watchdog.play_honestly(&subject);
+        let run = Runner::new(watchdog, &subject).play_honestly();
         let calls = run.asides().early_calls.join(", ");
         let trace = run.finish();
         let lacks_io = judge(&trace).iter().any(|found| is_about_io(&found.actual));

@@ -1,6 +1,6 @@
 //! Which rules a client in another process was judged by.
 
-use watchcheck_model::{View, client_rules};
+use watchcheck_model::{Rule, View, client_rules, needs_silence};
 
 use super::{Report, Skipped};
 
@@ -8,18 +8,18 @@ impl Report {
     /// Fills `checked` and `skipped` for another process whose traces have this view.
     pub(crate) fn cover_client(&mut self, subject: &str, view: View, met_silence: bool) {
         let shows = |view, name| client_rules(view).any(|rule| rule.name == name);
-        let reason = |name| match name {
-            "no-stall" if !met_silence => {
+        let reason = |rule: &Rule| match rule.name {
+            _ if needs_silence(rule) && !met_silence => {
                 Some("it needs minutes of silence; ask for it with --slow")
             }
-            _ if shows(view, name) => None,
-            _ if shows(View::Cache, name) => Some("the command printed no `apply` line"),
-            _ if shows(View::Outside, name) => Some("the command printed no `synced` line"),
+            name if shows(view, name) => None,
+            name if shows(View::Cache, name) => Some("the command printed no `apply` line"),
+            name if shows(View::Outside, name) => Some("the command printed no `synced` line"),
             _ => Some("it cannot be seen from outside the process"),
         };
         let checked = self.checked.entry(subject.into()).or_default();
         for rule in client_rules(View::Inside) {
-            match reason(rule.name) {
+            match reason(rule) {
                 None => checked.push(rule.name.into()),
                 Some(why) => {
                     self.skipped.push(Skipped { rule: rule.name.into(), reason: why.into() })
@@ -32,7 +32,7 @@ impl Report {
     /// broken it.
     #[cfg(all(feature = "net", unix))]
     pub(crate) fn require(&mut self, subject: &str, rule: &str) {
-        if let super::coverage::Outcome::NotChecked(why) = self.outcome(subject, rule) {
+        if let super::coverage::RuleOutcome::NotChecked(why) = self.outcome(subject, rule) {
             let doubt = format!("{rule} is required, but {why}");
             self.inconclusive.push(doubt);
         }

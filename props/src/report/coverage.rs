@@ -7,7 +7,7 @@ use crate::Finding;
 use crate::rule_index::server_rules;
 
 /// One subject under one rule.
-pub(super) enum Outcome<'a> {
+pub(super) enum RuleOutcome<'a> {
     /// Its findings, the gravest first.
     Broken(Vec<&'a Finding>),
     /// A known finding no longer reproduces.
@@ -71,25 +71,26 @@ impl Report {
         distinct(usual.into_iter().chain(mentioned.map(String::as_str)))
     }
 
-    pub(super) fn outcome(&self, subject: &str, rule: &str) -> Outcome<'_> {
+    pub(super) fn outcome(&self, subject: &str, rule: &str) -> RuleOutcome<'_> {
         let mut found = self.gravest_first();
         found.retain(|finding| finding.subject == subject && finding.rule == rule);
         let checked = self.checked.get(subject).is_some_and(|all| all.iter().any(|r| r == rule));
-        let (start, end) = (format!("{rule}: "), format!(" ({subject})"));
-        let stale = self.stale.iter().any(|gone| gone.starts_with(&start) && gone.ends_with(&end));
+        let stale = self.stale_findings.iter().any(|id| id.subject == subject && id.rule == rule);
         if stale && !found.iter().any(|finding| finding.is_failure()) {
-            Outcome::Stale
+            RuleOutcome::Stale
         } else if !found.is_empty() {
-            Outcome::Broken(found)
+            RuleOutcome::Broken(found)
         } else if self.unexercised.get(subject).is_some_and(|all| all.iter().any(|r| r == rule)) {
-            Outcome::NotChecked("it was not exercised: nothing gave it a chance to fail")
+            RuleOutcome::NotChecked("it was not exercised: nothing gave it a chance to fail")
         } else if !checked {
             let skipped = self.skipped.iter().find(|skipped| skipped.rule == rule);
-            Outcome::NotChecked(skipped.map_or("this subject was not judged by it", |s| &s.reason))
+            RuleOutcome::NotChecked(
+                skipped.map_or("this subject was not judged by it", |s| &s.reason),
+            )
         } else if self.doubts().is_empty() {
-            Outcome::Held
+            RuleOutcome::Held
         } else {
-            Outcome::Undecided
+            RuleOutcome::Undecided
         }
     }
 }

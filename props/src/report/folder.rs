@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use watchcheck_harness::read_text;
+
 use crate::Error;
-use crate::files::{Source, write_atomically};
+use crate::files::{MEBIBYTES_MAX, write_atomically};
 use crate::names::{checksum, variants};
 
 /// One line for each file that was written: its checksum and name.
@@ -42,8 +44,7 @@ impl<'a> Folder<'a> {
             .and_then(|()| tempfile::tempfile_in(path))
             .map_err(|error| Error(format!("cannot write to {}: {error}", path.display())))?;
         let manifest = path.join(manifest);
-        let source = manifest.is_file().then(|| Source::read(&manifest).ok()).flatten();
-        let text = source.map(|source| source.text);
+        let text = manifest.is_file().then(|| read_text(&manifest, MEBIBYTES_MAX).ok()).flatten();
         let lines = text.iter().flat_map(|text| text.lines()).filter_map(|l| l.split_once(' '));
         let written = lines.filter(|(_, name)| is_inside(name));
         let written = written.map(|(sum, name)| (name.into(), sum.into())).collect();

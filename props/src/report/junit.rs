@@ -1,7 +1,7 @@
 //! A report as JUnit XML: a suite for each subject, and a test case for each rule.
 
 use super::Report;
-use super::coverage::Outcome;
+use super::coverage::RuleOutcome;
 use super::text::stale_line;
 use crate::Finding;
 use crate::escape::{markup, markup_lines};
@@ -53,15 +53,15 @@ impl Report {
     }
 }
 
-fn problem(outcome: Outcome) -> Problem {
+fn problem(outcome: RuleOutcome) -> Problem {
     let skipped = |message: String| Some(("skipped", message, String::new()));
     match outcome {
-        Outcome::Held => None,
-        Outcome::NotChecked(reason) => skipped(format!("not checked: {reason}")),
-        Outcome::Undecided => skipped("no finding, but the run is inconclusive".into()),
-        Outcome::Stale => skipped("a known finding no longer reproduces".into()),
+        RuleOutcome::Held => None,
+        RuleOutcome::NotChecked(reason) => skipped(format!("not checked: {reason}")),
+        RuleOutcome::Undecided => skipped("no finding, but the run is inconclusive".into()),
+        RuleOutcome::Stale => skipped("a known finding no longer reproduces".into()),
         // Like an expected failure elsewhere, an accepted finding neither fails nor passes.
-        Outcome::Broken(found) => {
+        RuleOutcome::Broken(found) => {
             let kind = if found[0].is_failure() { "failure" } else { "skipped" };
             let named = |finding: &&Finding| format!("{}: {}", finding.standing(), finding.cause);
             let details = found.iter().filter(|finding| !finding.known).map(|f| format!("{f}\n"));

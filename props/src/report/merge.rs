@@ -27,7 +27,7 @@ impl Report {
         }
         merged.unexercised.retain(|_, rules| !rules.is_empty());
         if let Some(known) = known {
-            known.mark(&mut merged.findings);
+            merged.findings.iter_mut().for_each(|finding| known.mark(finding));
         }
         merged.sort_findings();
         Ok(merged)
@@ -55,6 +55,7 @@ impl Report {
         add_rules(&mut self.checked, other.checked);
         add_rules(&mut self.unexercised, other.unexercised);
         other.findings.into_iter().for_each(|finding| self.absorb_finding(finding));
+        other.stale_findings.into_iter().for_each(|finding| self.add_stale(finding));
         for (ours, mut theirs) in [
             (&mut self.inconclusive, other.inconclusive),
             (&mut self.stale, other.stale),

@@ -9,6 +9,7 @@ use watchcheck_model::{Scenario, Trace};
 use super::Report;
 use super::folder::{Folder, INHERITED};
 use crate::names::{claim, file_stem};
+use crate::policy::Leniency;
 use crate::{Error, ScenarioFile, TraceFile};
 
 type Render = fn(&Report) -> String;
@@ -28,6 +29,8 @@ pub(crate) struct Enclosures {
     /// A server's requests and answers, as JSON.
     pub(crate) transcript: Option<String>,
     inputs: Vec<PathBuf>,
+    /// Whose *should* findings were warnings. A report that was read from a file does not know.
+    pub(crate) leniency: Option<Leniency>,
 }
 
 impl Enclosures {

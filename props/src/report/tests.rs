@@ -41,7 +41,8 @@ fn only_a_checked_rule_of_a_conclusive_run_passes() {
     assert!(xml.contains("<error message=\"inconclusive: cut off\"") && !xml.contains("/>"));
 
     report.inconclusive.clear();
-    report.stale.push("no-gap: change-skipped (mine)".into());
+    let [subject, rule, cause] = ["mine", "no-gap", "change-skipped"].map(String::from);
+    report.add_stale(crate::finding::FindingId { subject, rule, cause });
     assert!(line_with(&report.to_html(), ">no-gap</th>").contains("class=\"stale\""));
     assert!(report.to_junit().contains("<error message=\"no-gap: change-skipped (mine) no longer"));
 }
@@ -49,7 +50,8 @@ fn only_a_checked_rule_of_a_conclusive_run_passes() {
 #[test]
 fn the_diagram_is_drawn_from_the_json() {
     let mut report = failing();
-    report.findings[0].evidence.last_mut().unwrap().act.as_mut().unwrap().actor = "reader".into();
+    report.findings[0].evidence.last_mut().unwrap().columns.as_mut().unwrap().actor =
+        "reader".into();
     let html = serde_json::from_str::<Report>(&report.to_json()).unwrap().to_html();
     for shape in ["store", "request", "reply", "subject", "cache", "request guilty"] {
         assert!(html.contains(&format!("<li class=\"{shape}\">")), "{shape}");
@@ -127,8 +129,8 @@ fn text_from_outside_stays_text() {
     }
     (finding.guarantee, finding.expected, finding.actual) = (odd(), odd(), odd());
     (finding.scenario_text, finding.reason) = (Some(odd()), Some(odd()));
-    let act = finding.evidence[0].act.as_mut().unwrap();
-    (act.actor, act.action, act.detail) = (odd(), odd(), odd());
+    let columns = finding.evidence[0].columns.as_mut().unwrap();
+    (columns.actor, columns.action, columns.detail) = (odd(), odd(), odd());
     finding.evidence.push(EvidenceLine::remark(odd()));
     let twin = Finding { known: true, ..finding.clone() };
     report.findings.extend([Finding { inherited: Some(odd()), ..twin.clone() }, twin]);

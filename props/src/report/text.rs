@@ -10,10 +10,7 @@ use crate::{Exploration, Finding, printable};
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = match self.standing() {
-            Standing::New => "error".into(),
-            other => other.to_string(),
-        };
+        let severity = self.standing().severity();
         let mut lines = vec![format!("{severity}[{}]: {}", self.rule, self.cause)];
         lines.push(match self.scenario_text {
             Some(_) => format!(
@@ -115,9 +112,11 @@ impl Report {
         let unexercised = unexercised
             .map(|(subject, rules)| format!("not exercised: {} ({subject})", rules.join(", ")));
         let missed = self.missed_situations();
-        let met_by_others = missed.iter().filter(|(_, by_all)| !by_all).map(|(line, _)| line);
+        let met_by_others =
+            missed.iter().filter(|missed| !missed.by_all).map(|missed| &missed.line);
         // A subject that fails has a good reason to miss situations, and they would drown the finding.
-        let is_noise = |line: &String| self.has_failures() && missed.iter().any(|(l, _)| l == line);
+        let is_noise =
+            |line: &String| self.has_failures() && missed.iter().any(|missed| missed.line == *line);
         let notes = self.notes.iter().chain(met_by_others).filter(|note| !is_noise(note));
         let notes = notes.map(|note| format!("note: {note}"));
         let stale = self.stale.iter().map(|entry| format!("error: {}", stale_line(entry)));

@@ -1,11 +1,11 @@
 //! From what a search saw to its report: shrinks each finding, and replays the known ones.
 
-use watchcheck_harness::{Subject, Watchdog};
-use watchcheck_model::{Scenario, Situation, Strategy, Violation, judge_briefly};
+use watchcheck_harness::{Runner, Subject, Watchdog};
+use watchcheck_model::{Scenario, Situation, Violation, judge_briefly};
 
 use super::reduce::reduce;
 use super::reruns::Reruns;
-use super::{Ending, Outcome, Search};
+use super::{Harvest, Search, Stoppage};
 use crate::tally::{Candidate, Tally};
 use crate::{Finding, Report};
 
@@ -17,22 +17,22 @@ impl Search {
     pub(crate) fn conclude(
         &self,
         mut report: Report,
-        outcome: Outcome,
+        harvest: Harvest,
         required: impl Fn(Situation) -> bool,
     ) -> Report {
-        (report.cases, report.shard) = (outcome.cases, self.shard);
-        match outcome.ending {
-            Ending::Interrupted => report.inconclusive.push("the search was interrupted".into()),
-            Ending::Hung(hang) => {
+        (report.cases, report.shard) = (harvest.cases, self.shard);
+        match harvest.stoppage {
+            Stoppage::Interrupted => report.inconclusive.push("the search was interrupted".into()),
+            Stoppage::Hung(hang) => {
                 report.inconclusive.push("a subject hung, which ended the search".into());
                 report.add_findings(&hang.scenario, &hang.trace);
             }
-            Ending::Finished | Ending::TimeUp => {}
+            Stoppage::Finished | Stoppage::TimeUp => {}
         }
         let (profile, mut reruns) = (self.harshest_profile(), Reruns::new(&self.watchdog));
-        for (subject, mut tally) in self.subjects.iter().zip(outcome.tallies) {
+        for (subject, mut tally) in self.subjects.iter().zip(harvest.tallies) {
             let counts = (Situation::ALL.iter().copied())
-                .filter(|situation| situation.is_reachable(profile, Strategy::Unknown))
+                .filter(|situation| situation.profile() <= profile)
                 // One that was met counts anyway, so that shards add up to the whole.
                 .filter(|situation| {
                     (tally.open.contains(*situation) && subject.can_meet(*situation))
@@ -49,26 +49,25 @@ impl Search {
             report.note_tally(subject.name(), &tally);
             self.replay_known(&mut report, &mut reruns, subject);
         }
-        self.known.mark(&mut report.findings);
-        report.sort_findings();
+        report.conclude(&self.policy(), harvest.started.elapsed());
         self.subjects.iter().for_each(|subject| report.note_resemblances(subject));
-        report.seconds = outcome.started.elapsed().as_secs_f64();
         report
     }
 
     fn replay_known(&self, report: &mut Report, reruns: &mut Reruns, subject: &Subject) {
         for known in self.known.iter().filter(|known| known.subject == subject.name()) {
             let Some(scenario) = &known.scenario else { continue };
-            let (played, scenario, wanted) = (subject.clone(), scenario.clone(), known.clone());
+            let (played, scenario, wanted) =
+                (subject.clone(), subject.translate(scenario).into_owned(), known.clone());
             let is_shown = move |watchdog: &Watchdog| {
                 (0..REPLAYS_MAX).any(|_| {
-                    let found = judge_briefly(&watchdog.play(&played, &scenario).finish());
-                    found.iter().any(|it| it.rule.name == wanted.rule && it.cause == wanted.cause)
+                    let trace = Runner::new(watchdog, &played).play(&scenario).finish();
+                    judge_briefly(&trace).iter().any(|found| wanted.is_about(found))
                 })
             };
             // A replay that hung says nothing of whether the finding is gone.
             if reruns.run(report, is_shown) == Some(false) {
-                let entry = format!("{}: {} ({})", known.rule, known.cause, known.subject);
+                let entry = known.id();
                 let is_found =
                     report.findings.iter().any(|found| found.identity() == known.identity());
                 match self.known.borrowed {
@@ -76,7 +75,7 @@ impl Search {
                         "{entry} is not fixed: its scenario no longer shows it, but the search does"
                     )),
                     true => report.notes.push(format!("this build does not show {entry}")),
-                    false => report.stale.push(entry),
+                    false => report.add_stale(entry),
                 }
             }
         }

@@ -22,15 +22,15 @@ pub(crate) struct Crew {
 }
 
 /// Why the threads stopped.
-pub(crate) enum Ending {
+pub(crate) enum Stoppage {
     Finished,
     TimeUp,
     Interrupted,
     Hung(Box<Hang>),
 }
 
-pub(crate) struct Outcome {
-    pub(crate) ending: Ending,
+pub(crate) struct Harvest {
+    pub(crate) stoppage: Stoppage,
     pub(crate) started: Instant,
     pub(crate) cases: u64,
     /// One for each subject.
@@ -53,7 +53,7 @@ impl Crew {
         self: &Arc<Self>,
         work: impl Fn(&Arc<Self>) + Send + Sync + 'static,
         progress: impl Fn() -> (u64, f64),
-    ) -> Outcome {
+    ) -> Harvest {
         let (search, started) = (&self.search, Instant::now());
         let crew = self.clone();
         let all_threads = move |_: &_| {
@@ -63,23 +63,23 @@ impl Crew {
                 }
             });
         };
-        let mut ending = Ending::Finished;
+        let mut stoppage = Stoppage::Finished;
         let result = search.watchdog.guard(all_threads, || {
             let (elapsed, (done, share)) = (started.elapsed(), progress());
             let time_share = search.time.map_or(0.0, |time| elapsed.div_duration_f64(time));
             let progress = Progress { done, share: share.max(time_share).min(1.0), elapsed };
             if (search.monitor)(progress).is_break() {
-                ending = Ending::Interrupted;
+                stoppage = Stoppage::Interrupted;
             } else if time_share >= 1.0 {
-                ending = Ending::TimeUp;
+                stoppage = Stoppage::TimeUp;
             }
-            if !matches!(ending, Ending::Finished) {
+            if !matches!(stoppage, Stoppage::Finished) {
                 self.stop();
             }
         });
         self.stop();
-        Outcome {
-            ending: result.map_or_else(Ending::Hung, |()| ending),
+        Harvest {
+            stoppage: result.map_or_else(Stoppage::Hung, |()| stoppage),
             started,
             cases: self.cases.load(Relaxed),
             tallies: self.tallies.lock().iter_mut().map(std::mem::take).collect(),

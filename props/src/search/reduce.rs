@@ -1,10 +1,10 @@
 //! Shrinks a finding of a search, within a budget, and keeps it the subject's own.
 
-use watchcheck_harness::{Subject, Watchdog};
+use watchcheck_harness::{Runner, Subject, Watchdog};
 use watchcheck_model::{Scenario, Trace, Violation};
 
 use crate::inherit::{Blamed, Case};
-use crate::shrink;
+use crate::shrink::shrink_in;
 use crate::tally::is_runaway;
 
 /// How much one finding may be replayed, in entries and other acts of the subject. Counting work and
@@ -29,8 +29,8 @@ pub(super) fn reduce(
     wanted: &Violation,
 ) -> Reduced {
     let run = |scenario: &Scenario| {
-        let run = watchdog.play(subject, scenario);
-        let asides = run.asides().count;
+        let run = Runner::new(watchdog, subject).play(scenario);
+        let asides = run.aside_count();
         let trace = run.finish();
         let work =
             if is_runaway(&trace) { RUNAWAY_WORK } else { asides } + trace.entries.len() as u64;
@@ -39,7 +39,7 @@ pub(super) fn reduce(
         (trace, found.filter(|found| found.inherited.is_none()), work)
     };
     let (mut spent, mut minimal) = (0, true);
-    let scenario = shrink(start, |scenario| {
+    let scenario = shrink_in(subject.vocabulary(), start, |scenario| {
         minimal &= spent < WORK_MAX;
         minimal && {
             let (_, found, work) = run(scenario);

@@ -5,12 +5,12 @@ use crate::generate::Generator;
 use crate::{Subject, trace};
 
 fn parse(text: &str) -> Result<TraceFile, String> {
-    let source = Source { name: "t.json".into(), text: text.into() };
+    let source = Source { kind: FileKind::Trace, name: "t.json".into(), text: text.into() };
     TraceFile::parse(&source).map_err(|error| error.0)
 }
 
 fn text(trace: &Trace) -> String {
-    TraceFile::text(&Report::new("check"), trace, None).unwrap()
+    TraceFile::text(&Report::new(Mode::Check), trace, None).unwrap()
 }
 
 fn generated(count: u64) -> impl Iterator<Item = Trace> {
@@ -18,12 +18,11 @@ fn generated(count: u64) -> impl Iterator<Item = Trace> {
     subjects.push(Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly));
     #[cfg(feature = "kube")]
     subjects.extend(crate::core_subjects().into_iter().chain(crate::derived_subjects()));
-    let mut generator = Generator::new(1);
+    let generator = Generator::new(1);
     (0..count).map(move |number| {
-        trace(
-            &subjects[number as usize % subjects.len()],
-            &generator.pipeline_case(number, Profile::Broken),
-        )
+        let subject = &subjects[number as usize % subjects.len()];
+        let pools = crate::generate::Pools::of(subject.vocabulary());
+        trace(subject, &generator.pipeline_case(number, Profile::Broken, &pools))
     })
 }
 

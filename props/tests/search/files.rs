@@ -151,7 +151,9 @@ fn json_is_held_to_its_limits() {
 #[test]
 fn what_is_no_text_file_is_refused() {
     let error = |path: &Path| ScenarioFile::load(path).unwrap_err().to_string();
-    assert!(error(saved(b"format = 1\n# \xE9").path()).ends_with("line 2 is not UTF-8 or UTF-16"));
+    assert!(
+        error(saved(b"format = 1\n# \xE9").path()).ends_with("not valid UTF-8; save it as UTF-8")
+    );
     let folder = tempfile::tempdir().unwrap();
     assert!(error(folder.path()).ends_with("it is a folder, not a file"));
     let huge = saved("");

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
 use watchcheck_model::{
-    Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step, Target,
+    Aim, Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step,
 };
 
 fn kept(name: &str) -> PathBuf {
@@ -48,27 +48,31 @@ fn check_variants<T: Debug>(name: &str, load: impl Fn(&Path) -> Result<T, Error>
         loaded.map(|value| format!("{value:?}")).map_err(|error| error.to_string())
     };
     let encodings = |text: &str| {
-        let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
+        let marked = format!("\u{feff}{text}");
+        let wide = |unit: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(unit).collect();
         [text.as_bytes().to_vec(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)]
     };
     let text = fs::read_to_string(kept(name)).unwrap();
     let clean = Ok(format!("{:?}", load(&kept(name)).unwrap()));
     let comment = if name.ends_with(".json") { "// é" } else { "# é" };
     let edited = format!("\n{comment}\n{}", text.replace('\n', &format!(" {comment}\r\n\r\n")));
-    for text in [&text, &edited, &format!("\u{feff}{edited}")] {
+    for text in [&text, &edited, &format!("\u{feff}{edited}"), &text.replace('\n', "\r")] {
         for bytes in encodings(text) {
             assert_eq!(load_bytes(&bytes), clean, "{:?}", &bytes[..8]);
         }
     }
 
-    let declaration = if name.ends_with(".json") { "{\"format\": 2," } else { "format = 2\n" };
+    let declaration = if name.ends_with(".json") { "{\"format\": 3," } else { "format = 3\n" };
     let too_deep = format!("x = {}", "[".repeat(100));
     for rest in [&b""[..], b"\"new\": ]] =", b"\xFF\xD8\xD8", too_deep.as_bytes()] {
         for start in encodings(declaration) {
             let error = load_bytes(&[&start, rest].concat()).unwrap_err();
-            let expected = "saved: it has format 2, which is newer than the format 1 that this \
-                            watchcheck reads; upgrade watchcheck";
-            assert!(error.ends_with(expected), "{error}");
+            let newest = if name == "scenario.toml" { 2 } else { 1 };
+            let expected = format!(
+                "saved: it has format 3, which is newer than the format {newest} that this \
+                 watchcheck reads; upgrade watchcheck"
+            );
+            assert!(error.ends_with(&expected), "{error}");
         }
     }
 }
@@ -101,14 +105,14 @@ fn a_scenario_of_format_1_opens() {
         Step::Lag { writes: 5 },
         Step::Close { bytes: 6, times: 7 },
         Step::Close { bytes: 0, times: 1 },
-        Step::Break { on: Target::List, bytes: 8, reset: true, times: 9 },
-        Step::Fail { on: Target::Watch, status: 429, body: BodyFormat::Plain, times: 10 },
-        Step::Fail { on: Target::Any, status: 500, body: BodyFormat::MultiLine, times: 1 },
-        Step::Fail { on: Target::Any, status: 503, body: BodyFormat::Json, times: 1 },
-        Step::Refuse { on: Target::List, times: 11 },
+        Step::Break { on: Aim::List, bytes: 8, reset: true, times: 9 },
+        Step::Fail { on: Aim::Watch, status: 429, body: BodyFormat::Plain, times: 10 },
+        Step::Fail { on: Aim::Any, status: 500, body: BodyFormat::MultiLine, times: 1 },
+        Step::Fail { on: Aim::Any, status: 503, body: BodyFormat::Json, times: 1 },
+        Step::Refuse { on: Aim::List, times: 11 },
         Step::Error { status: 410, times: 12 },
-        Step::Stall { on: Target::Watch, after_headers: true },
-        Step::OmitVersion { on: Target::List },
+        Step::Stall { on: Aim::Watch, after_headers: true },
+        Step::OmitVersion { on: Aim::List },
         Step::Pause { consumer: 1 },
         Step::Resume { consumer: 2 },
     ];

@@ -6,8 +6,8 @@ use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
 use watchcheck_harness::Resource;
-use watchcheck_harness::wire::Encoder;
-use watchcheck_model::{Key, Reply, Request, Server, ServerConfig, VersionMatch};
+use watchcheck_model::api::Encoder;
+use watchcheck_model::{CollectionId, Key, Reply, Request, Server, Store, VersionMatch};
 
 use super::server;
 
@@ -38,9 +38,11 @@ fn shape(text: &str) -> (BTreeSet<String>, bool) {
 
 /// An empty list, a list of one, and a streaming list's object and marker.
 fn model_answers(resource: &Resource, key: &Key, metadata_only: bool) -> Vec<String> {
-    let mut server = Server::new(&ServerConfig::default());
+    let mut store = Store::new(1);
+    let server = Server::new(&store, CollectionId::FIRST, &[]);
     let mut replies = vec![Reply::Page(server.list(&Request::default(), 1).unwrap())];
-    let version = server.put(key, "shape=yes".parse().unwrap(), false);
+    let version = store.put(CollectionId::FIRST, key, "shape=yes".parse().unwrap());
+    let server = Server::new(&store, CollectionId::FIRST, &[]);
     replies.push(Reply::Page(server.list(&Request::default(), version).unwrap()));
     let streaming = Request {
         watch: true,
@@ -50,10 +52,13 @@ fn model_answers(resource: &Resource, key: &Key, metadata_only: bool) -> Vec<Str
         ..Request::default()
     };
     let mut watch = server.watch(&streaming, version).unwrap();
-    replies.extend(std::iter::from_fn(|| watch.next(&server)).map(Reply::Event));
+    replies.extend(std::iter::from_fn(|| watch.next(server)).map(Reply::Event));
     let encode = |reply| {
         let mut bytes = Vec::new();
-        Encoder::new(resource, metadata_only, Some(server.history())).write_body(reply, &mut bytes);
+        Encoder::new(resource)
+            .metadata_only(metadata_only)
+            .with_history(server.history())
+            .write_body(reply, &mut bytes);
         String::from_utf8(bytes).unwrap()
     };
     replies.iter().map(encode).collect()

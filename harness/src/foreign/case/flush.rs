@@ -8,13 +8,15 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use watchcheck_model::{ChangeKind, Key, Labels, Object, Reply, Version, View, WatchEvent};
+use watchcheck_model::api::Encoder;
+use watchcheck_model::{
+    ChangeKind, Content, Contents, Key, Labels, Object, Reply, Version, View, WatchEvent,
+};
 
-use super::{Case, STARVED, WORK_MAX};
+use super::{CaseLoop, STARVED, WORK_MAX};
 use crate::foreign::NoRecording;
-use crate::foreign::line::Line;
+use crate::foreign::line::Printed;
 use crate::process::Act;
-use crate::wire::contents::{Content, Contents};
 
 /// Much to read, and little to print.
 const FEW_LARGE: Padding = Padding { objects: 8, bytes_each: 16 << 10 };
@@ -30,7 +32,7 @@ struct Padding {
     bytes_each: usize,
 }
 
-impl Case<'_> {
+impl CaseLoop<'_> {
     /// Whether the client had printed events that did not reach us. Call it once the run is over.
     pub(in crate::foreign) async fn holds_lines_back(&mut self) -> Result<bool, NoRecording> {
         if self.run.is_cache_right() {
@@ -78,13 +80,14 @@ impl Case<'_> {
             let event = WatchEvent::Change { kind: ChangeKind::Added, object, initial: false };
             events.push(Reply::Event(event));
         }
+        let encoder = Encoder::config_maps().with_contents(&contents);
         for id in self.run.open_watches() {
-            self.listener.send_with(events.iter().map(|event| (id, event)), Some(&contents));
+            self.listener.send_with(events.iter().map(|event| (id, event)), encoder);
         }
     }
 
     /// The events that the client prints until it ends or comes to rest.
-    async fn late_lines(&mut self) -> Result<Vec<Line>, NoRecording> {
+    async fn late_lines(&mut self) -> Result<Vec<Printed>, NoRecording> {
         let (began, mut lines, mut calm_looks) = (Instant::now(), Vec::new(), 0);
         self.end_lull();
         while calm_looks < CALM_LOOKS && began.elapsed() < STARVED {
@@ -109,10 +112,10 @@ impl Case<'_> {
     }
 
     /// Whether these lines put something right, and do not just clear the cache on the way out.
-    fn would_mend_cache(&self, lines: &[Line]) -> bool {
+    fn would_mend_cache(&self, lines: &[Printed]) -> bool {
         let changes = lines.iter().filter_map(|line| match line {
-            Line::Sets(change) => Some((&change.key, change.version)),
-            Line::Synced => None,
+            Printed::Sets(change) => Some((&change.key, change.version)),
+            Printed::Synced => None,
         });
         let last: BTreeMap<_, _> = changes.collect();
         last.iter().any(|(key, version)| self.run.would_mend(key, *version))

@@ -6,8 +6,8 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use crate::probe::explain_yaml;
 use crate::read_text;
+use crate::yaml::explain_yaml;
 
 const MEBIBYTES_MAX: u64 = 16;
 

@@ -23,7 +23,7 @@ use crate::read_text;
 const MEBIBYTES_MAX: u64 = 1;
 
 /// A token that is fetched again when the server stops accepting it.
-pub(super) struct Token {
+pub(super) struct BearerToken {
     source: Source,
     header: Mutex<HeaderValue>,
     renewing: AtomicBool,
@@ -43,7 +43,7 @@ struct Credential {
     client_key_data: String,
 }
 
-impl Token {
+impl BearerToken {
     /// Takes the token file or the plugin out of `auth`, if that is what it logs in with. A
     /// plugin's client certificate is put there instead.
     pub(super) async fn take_from(auth: &mut AuthInfo) -> Result<Option<Self>, String> {
@@ -189,7 +189,7 @@ mod tests {
         let printed = json!({"status": {"clientCertificateData": "cert", "clientKeyData": "key"}});
         let user = json!({"exec": {"command": "echo", "args": [printed.to_string()]}});
         let mut auth: AuthInfo = serde_json::from_value(user).unwrap();
-        assert!(Token::take_from(&mut auth).await.unwrap().is_none() && auth.exec.is_none());
+        assert!(BearerToken::take_from(&mut auth).await.unwrap().is_none() && auth.exec.is_none());
         assert_eq!(auth.client_certificate_data, Some(STANDARD.encode("cert")));
         assert_eq!(auth.client_key_data.unwrap().expose_secret(), STANDARD.encode("key"));
     }

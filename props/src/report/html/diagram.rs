@@ -2,21 +2,21 @@
 
 use crate::Finding;
 use crate::escape::markup;
-use crate::finding::Act;
+use crate::finding::Columns;
 
 /// The trace of a client, in lanes for the store, the wire, the subject and its cache.
 pub(super) fn sequence(finding: &Finding) -> String {
     let mut shown_time = None;
     let rows = finding.evidence.iter().map(|line| {
-        let Some(act @ Act { at, action, detail, .. }) = &line.act else {
+        let Some(columns @ Columns { at, action, detail, .. }) = &line.columns else {
             return row("remark", "", "", line.text.trim(), line.guilty);
         };
         let time = match shown_time.replace(at) == Some(at) {
             true => String::new(),
             false => format!("{}.{:03} s", at / 1000, at % 1000),
         };
-        let action = if act.actor == "reader" { &format!("reader: {action}") } else { action };
-        row(shape(act), &time, action, detail, line.guilty)
+        let action = if columns.actor == "reader" { &format!("reader: {action}") } else { action };
+        row(shape(columns), &time, action, detail, line.guilty)
     });
     let lanes = [("store", "store"), ("wire", "wire"), ("subject", "subject"), ("cache", "cache")];
     figure("sequence", &lanes, &rows.collect::<String>())
@@ -30,7 +30,7 @@ pub(super) fn exchange(finding: &Finding) -> String {
 }
 
 /// An arrow, a box in a lane, or a line across.
-fn shape(Act { actor, action, .. }: &Act) -> &'static str {
+fn shape(Columns { actor, action, .. }: &Columns) -> &'static str {
     let on_request = action.starts_with('#');
     match actor.as_str() {
         "store" => "store",

@@ -4,7 +4,7 @@ use watchcheck_model::Situation;
 
 use super::{list, section};
 use crate::escape::markup;
-use crate::report::coverage::{Outcome, distinct};
+use crate::report::coverage::{RuleOutcome, distinct};
 use crate::{Report, rule_named};
 
 /// With more subjects than this, their names are set upright.
@@ -25,15 +25,15 @@ impl Report {
         section("rules", "Rules against subjects", &body)
     }
 
-    fn cell(&self, outcome: Outcome) -> String {
+    fn cell(&self, outcome: RuleOutcome) -> String {
         let (class, title, text) = match outcome {
-            Outcome::Held => ("held".into(), "held".into(), "✓".into()),
-            Outcome::Undecided => ("undecided".into(), "inconclusive".into(), "?".into()),
-            Outcome::Stale => ("stale".into(), "no longer reproduces".into(), "stale".into()),
-            Outcome::NotChecked(why) => {
+            RuleOutcome::Held => ("held".into(), "held".into(), "✓".into()),
+            RuleOutcome::Undecided => ("undecided".into(), "inconclusive".into(), "?".into()),
+            RuleOutcome::Stale => ("stale".into(), "no longer reproduces".into(), "stale".into()),
+            RuleOutcome::NotChecked(why) => {
                 ("unchecked".into(), format!("not checked: {why}"), "–".into())
             }
-            Outcome::Broken(found) => {
+            RuleOutcome::Broken(found) => {
                 let standing = found[0].standing();
                 let causes = found.iter().filter(|finding| finding.standing() == standing);
                 let causes: Vec<_> = causes.map(|finding| finding.cause.as_str()).collect();

@@ -1,0 +1,167 @@
+//! What the API server does with an HTTP request. Every transport asks here, and only carries the
+//! bytes.
+
+mod answer;
+mod bystanders;
+mod call;
+mod discovery;
+mod fields;
+mod head;
+mod json;
+mod negotiate;
+mod objects;
+mod path;
+mod query;
+mod resource;
+mod token;
+
+use std::sync::Arc;
+
+pub use answer::{Answer, Outcome, response_head};
+pub use bystanders::Bystanders;
+pub use call::{BODY_BYTES_MAX, Call, too_large};
+pub use head::Head;
+pub use json::Encoder;
+use path::ApiPath;
+pub use resource::Resource;
+
+use crate::{CollectionId, Request, Server, Status, Store};
+
+/// An API server for one played resource.
+#[derive(Clone, Debug)]
+pub struct Api {
+    resource: Arc<Resource>,
+    audience: Audience,
+}
+
+/// Whom it serves. That decides what there is beside lists and watches of the played resource.
+#[derive(Clone, Debug)]
+pub enum Audience {
+    /// A whole client in this process. There is nothing else, so that its trace shows every request.
+    Client,
+    /// A pipeline. Other resources have stand-ins, and writes change nothing.
+    Pipeline(Bystanders),
+    /// A client on a socket that is being judged. It gets discovery, and may not write.
+    Process,
+    /// Whoever connects to a socket. They get discovery, and their writes are real.
+    Anyone,
+}
+
+/// Who answers a request.
+#[derive(Debug)]
+pub enum Route {
+    /// A lane does, as the scenario says.
+    Lane(Request),
+    /// [`Api::carry_out`] does, from the store.
+    Call(Call),
+    /// The answer depends on nothing that changes.
+    Fixed(Outcome),
+}
+
+impl Api {
+    /// Serves `resource` to this audience.
+    pub fn new(resource: Arc<Resource>, audience: Audience) -> Self {
+        Self { resource, audience }
+    }
+
+    /// Writes replies about the played resource.
+    pub fn encoder<'a>(&'a self, server: Server<'a>) -> Encoder<'a> {
+        Encoder::new(&self.resource).with_history(server.history()).with_contents(server.contents())
+    }
+
+    /// Decides who answers.
+    pub fn route(&self, head: Head) -> Route {
+        let path = ApiPath::parse(head.uri.path());
+        let played = path.filter(|path| self.resource.is_at(path));
+        match (&self.audience, played) {
+            (Audience::Client, _) => Route::Lane(decode_in_process(&self.resource, played, head)),
+            (Audience::Pipeline(_), Some(path)) if head.is_get() && path.is_collection() => {
+                Route::Lane(decode_in_process(&self.resource, played, head))
+            }
+            (Audience::Pipeline(_), Some(path)) => Route::Call(Call::new(path, head)),
+            (Audience::Pipeline(bystanders), None) => Route::Fixed(bystanders.answer(path, head)),
+            (Audience::Process | Audience::Anyone, _) => {
+                self.route_from_socket(played, head).unwrap_or_else(|no| Route::Fixed(Err(no)))
+            }
+        }
+    }
+
+    /// Answers a get or a write of one object of the played `collection`.
+    pub fn carry_out(
+        &self,
+        store: &mut Store,
+        collection: CollectionId,
+        call: &Call,
+        body: &[u8],
+    ) -> Outcome {
+        match self.audience {
+            Audience::Anyone => objects::carry_out(store, collection, call.decode(body)?),
+            Audience::Pipeline(_) => {
+                let server = Server::new(store, collection, &[]);
+                bystanders::pretend(call, server, self.encoder(server))
+            }
+            Audience::Client | Audience::Process => Err(call::method_not_allowed()),
+        }
+    }
+
+    /// Answers a list with all that it selects now, whatever its limit and version.
+    pub(crate) fn whole_list(&self, server: Server, request: &Request) -> Answer {
+        let items = server.objects(&request.scope).cloned().collect();
+        let encoder = self.encoder(server).metadata_only(request.metadata_only);
+        bystanders::whole_list(items, server.version(), encoder)
+    }
+
+    fn route_from_socket(&self, played: Option<ApiPath>, head: Head) -> Result<Route, Box<Status>> {
+        let document = discovery::document(head.uri.path());
+        let played = played.filter(|path| self.resource.serves(path));
+        if document.is_none() && played.is_none() {
+            return Err(Status::typical(404));
+        }
+        negotiate::check_plain_json(head.headers)?;
+        match (document, played) {
+            (Some(document), _) if head.is_get() => Ok(Route::Fixed(Ok(Answer::json(&document)))),
+            (_, Some(path)) if head.is_get() && path.is_collection() => {
+                let gzip = negotiate::accepts_gzip(head.headers);
+                Ok(Route::Lane(Request {
+                    gzip,
+                    ..query::decode(&self.resource, path, head.query())
+                }))
+            }
+            (_, Some(path @ ApiPath { namespace: Some(_), watch: false, .. }))
+                if matches!(self.audience, Audience::Anyone) =>
+            {
+                Ok(Route::Call(Call::new(path, head)))
+            }
+            _ => Err(call::method_not_allowed()),
+        }
+    }
+}
+
+/// Decodes a GET on ConfigMaps. What cannot be decoded is kept in [`Request::malformed`] or
+/// [`Request::unusable`], for the server to refuse.
+pub fn decode_request(path: &str, query: &str) -> Request {
+    let resource = Resource::config_maps();
+    decode_any(resource, ApiPath::parse(path).filter(|path| resource.is_at(path)), query)
+}
+
+/// The same for any resource and method, with the headers that shape the answer.
+fn decode_in_process(resource: &Resource, path: Option<ApiPath>, head: Head) -> Request {
+    let mut request = decode_any(resource, path, head.query());
+    if !head.is_get() {
+        request.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
+    }
+    request.metadata_only = negotiate::wants_metadata_only(head.headers);
+    request.gzip = negotiate::accepts_gzip(head.headers);
+    request
+}
+
+/// A path that names no collection of the resource is not found.
+fn decode_any(resource: &Resource, path: Option<ApiPath>, query: &str) -> Request {
+    match path.filter(ApiPath::is_collection) {
+        Some(path) => query::decode(resource, path, query),
+        None => Request {
+            malformed: Some(Status::typical(404)),
+            ..query::decode(resource, ApiPath::default(), query)
+        },
+    }
+}

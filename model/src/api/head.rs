@@ -1,0 +1,26 @@
+//! The part of a request that decides who answers it.
+
+use http::{HeaderMap, Method, Uri};
+
+/// A request without its body.
+#[derive(Clone, Copy, Debug)]
+pub struct Head<'a> {
+    pub(crate) method: &'a Method,
+    pub(crate) uri: &'a Uri,
+    pub(super) headers: &'a HeaderMap,
+}
+
+impl<'a> Head<'a> {
+    /// Borrows it from a request with any body.
+    pub fn of<B>(request: &'a http::Request<B>) -> Self {
+        Self { method: request.method(), uri: request.uri(), headers: request.headers() }
+    }
+
+    pub(super) fn is_get(self) -> bool {
+        self.method == Method::GET
+    }
+
+    pub(super) fn query(self) -> &'a str {
+        self.uri.query().unwrap_or("")
+    }
+}

@@ -1,0 +1,169 @@
+//! What a step can do to a connection.
+
+use super::{Serving, Stalled};
+use crate::rules::silence_allowed;
+use crate::{
+    Aim, Annotation, BodyFormat, Breach, Ending, Marker, NO_VERSION, Reply, Request, RequestId,
+    Server, Status, WatchEvent, What,
+};
+
+/// A step that acts on a connection. It may suit a waiting request, an open watch, or both.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WireStep {
+    pub(crate) aim: Aim,
+    pub(crate) to_request: Option<ToRequest>,
+    pub(crate) to_watch: Option<ToWatch>,
+    /// How many of the subject's attempts it strikes.
+    pub(crate) times: u32,
+}
+
+/// What is done to a request that waits for its headers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ToRequest {
+    Answer,
+    ShortPage { size: u32 },
+    Lag { writes: u32 },
+    OmitVersion,
+    Fail { status: u16, body: BodyFormat },
+    Refuse,
+    Cut { bytes: u32, ending: Ending },
+    StallBeforeHeaders,
+    StallAfterHeaders,
+}
+
+/// What is done to an open watch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ToWatch {
+    Deliver,
+    Bookmark(Option<Annotation>),
+    OmitVersion,
+    Cut { bytes: u32, ending: Ending },
+    Error { status: u16 },
+    Stall,
+}
+
+impl WireStep {
+    /// What it does to this request, unless it must let it pass.
+    pub(crate) fn for_request(self, server: Server, request: &Request) -> Option<ToRequest> {
+        let suits = |act: &ToRequest| match act {
+            ToRequest::Answer
+            | ToRequest::Fail { .. }
+            | ToRequest::Refuse
+            | ToRequest::StallBeforeHeaders => true,
+            ToRequest::ShortPage { .. } => !request.watch && request.limit.is_some(),
+            ToRequest::Lag { .. } => server.reads_replica(request),
+            // A watch meets these once it is open.
+            ToRequest::OmitVersion | ToRequest::Cut { .. } | ToRequest::StallAfterHeaders => {
+                !request.watch
+            }
+        };
+        self.to_request.filter(|act| self.aim.covers(request) && suits(act))
+    }
+
+    /// What it does to an open watch, if anything.
+    pub(crate) fn for_watch(self) -> Option<ToWatch> {
+        self.to_watch.filter(|_| self.aim != Aim::List)
+    }
+}
+
+impl Serving<'_> {
+    /// Acts on the request that has waited longest.
+    pub(crate) fn act_on_request(&mut self, act: ToRequest) {
+        let Some(id) = self.lane.pending.pop_front() else { return };
+        let latest = self.server.version();
+        match act {
+            ToRequest::Answer => self.answer(id, latest),
+            ToRequest::Lag { writes } => {
+                self.answer(id, self.server.version_behind(writes as usize));
+            }
+            ToRequest::ShortPage { size } => {
+                let page = self.server.short_list(self.journal.request(id), size.into());
+                self.send_page(id, page, |_| {});
+            }
+            ToRequest::OmitVersion => {
+                let page = self.list(id, latest);
+                if page.is_ok() {
+                    self.journal.record(What::Breach(id, Breach::MissingVersion));
+                }
+                self.send_page(id, page, |page| page.version = NO_VERSION);
+            }
+            ToRequest::Fail { status, body } => {
+                self.send(id, Reply::Failure(Status::typical(status), body));
+            }
+            ToRequest::Refuse => self.send(id, Reply::Refused),
+            ToRequest::Cut { bytes, ending } => {
+                let page = self.list(id, latest);
+                self.send(id, Reply::Headers);
+                self.cut(id, page.ok().map(Reply::Page), bytes, ending);
+            }
+            ToRequest::StallBeforeHeaders => self.stall(id),
+            ToRequest::StallAfterHeaders => {
+                self.send(id, Reply::Headers);
+                self.stall(id);
+            }
+        }
+    }
+
+    /// Acts on the newest watch. `None` if the watch has nothing for it to act on.
+    pub(crate) fn act_on_watch(&mut self, act: ToWatch) -> Option<()> {
+        let (open, server) = (self.lane.watches.last_mut()?, self.server);
+        let (id, watch) = (open.id, &mut open.watch);
+        match act {
+            ToWatch::Deliver => {
+                let event = watch.next(server)?;
+                self.send(id, Reply::Event(event));
+            }
+            ToWatch::Bookmark(None) => {
+                let bookmark = watch.bookmark(server)?;
+                self.send(id, Reply::Event(bookmark));
+            }
+            ToWatch::Bookmark(Some(annotation)) => {
+                let (breach, marker) = match annotation {
+                    Annotation::False => (Breach::FalseMarker, Marker::False),
+                    // A marker that comes too soon is a lie that no client can detect.
+                    Annotation::Unasked if watch.is_opening() => return None,
+                    Annotation::Unasked => (Breach::UnaskedMarker, Marker::End),
+                };
+                let version = watch.progress(server);
+                self.send_breach(id, breach, WatchEvent::Bookmark { version, marker });
+            }
+            ToWatch::OmitVersion => {
+                let mut event = watch.next(server).or_else(|| watch.bookmark(server))?;
+                match &mut event {
+                    WatchEvent::Change { object, .. } => object.version = NO_VERSION,
+                    WatchEvent::Bookmark { version, .. } => *version = NO_VERSION,
+                    WatchEvent::Error(_) => {}
+                }
+                self.send_breach(id, Breach::MissingVersion, event);
+            }
+            ToWatch::Cut { bytes, ending } => {
+                let event = watch.next(server).map(Reply::Event);
+                self.cut(id, event, bytes, ending);
+            }
+            ToWatch::Error { status } => self.end_with_error(id, Status::typical(status)),
+            ToWatch::Stall => self.stall(id),
+        }
+        Some(())
+    }
+
+    fn send_breach(&mut self, id: RequestId, breach: Breach, event: WatchEvent) {
+        self.journal.record(What::Breach(id, breach));
+        self.send(id, Reply::Event(event));
+    }
+
+    /// Sends so many bytes of what would come next, and ends the connection.
+    fn cut(&mut self, id: RequestId, next: Option<Reply>, bytes: u32, ending: Ending) {
+        if let Some(next) = next.filter(|_| bytes > 0) {
+            self.send(id, Reply::Fragment(Box::new(next), bytes));
+        }
+        self.send(id, Reply::End(ending));
+    }
+
+    fn stall(&mut self, id: RequestId) {
+        let allowed = silence_allowed(self.journal.request(id));
+        let overdue_at = self.journal.now().saturating_add(allowed) + 1;
+        self.lane.forget(id);
+        self.lane.stalled = Some(Stalled { id, overdue_at });
+        self.send(id, Reply::Silence);
+    }
+}
