@@ -45,7 +45,7 @@ jobs:
           path: ~/.cargo/bin/watchcheck
           key: ${{ steps.cache.outputs.cache-primary-key }}
 
-      # EDIT: build the program that docs/clients.md describes.
+      # EDIT: build the program that docs/guides/client.md describes.
       - name: Build the client
         run: make informer
 

@@ -1,4 +1,4 @@
-# One search in eight shards, as an Indexed Job. docs/long-runs.md explains it.
+# One search in eight shards, as an Indexed Job. docs/guides/long-runs.md explains it.
 # Replace the image with one that has `watchcheck` and `sh` on its PATH.
 apiVersion: v1
 kind: PersistentVolumeClaim

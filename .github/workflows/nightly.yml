@@ -1,4 +1,4 @@
-# Both searches, far deeper than CI goes, in eight shards each. docs/long-runs.md explains it.
+# Both searches, far deeper than CI goes, in eight shards each. docs/guides/long-runs.md explains it.
 name: nightly
 
 on:

@@ -21,7 +21,7 @@ use crate::{Error, KnownFindings, Report};
 pub use cases::ClientCase;
 use player::{Played, Player};
 
-/// A check of one command, which joins as `docs/clients.md` describes.
+/// A check of one command, which joins as `docs/guides/client.md` describes.
 #[non_exhaustive]
 pub struct ClientCheck<'a> {
     client: ForeignClient,

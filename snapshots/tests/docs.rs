@@ -47,7 +47,7 @@ fn the_rules_page_lists_every_rule_and_situation() {
         let (name, text) = (situation.name(), situation.description());
         writeln!(situations, "| `{name}` | {profile} | {subjects} | {text} |").unwrap();
     }
-    assert_generated("../docs/rules.md", &[("rules", rules), ("situations", situations)]);
+    assert_generated("../docs/reference/rules.md", &[("rules", rules), ("situations", situations)]);
 }
 
 #[test]
@@ -61,8 +61,25 @@ fn the_readme_shows_a_real_finding() {
     assert_generated("../README.md", &[("finding", format!("```text\n{finding}```\n"))]);
 }
 
+/// The README repeats each paragraph that a page of evidence marks as a headline.
 #[test]
-fn the_library_page_shows_tests_that_are_run() {
+fn the_readme_s_figures_are_those_of_the_evidence() {
+    let mut figures = String::new();
+    for name in ["findings", "track-record", "clients", "fidelity", "performance"] {
+        let path = format!("docs/evidence/{name}.md");
+        let page = fs::read_to_string(format!("../{path}")).unwrap();
+        let title = page.lines().next().unwrap().trim_start_matches("# ");
+        let marked = page.split("<!-- headline -->\n").skip(1);
+        let headlines: Vec<_> = marked.map(|rest| rest.split_once("\n\n").unwrap().0).collect();
+        assert!(!headlines.is_empty(), "{path} has no headline");
+        let text = headlines.join("\n").replace('\n', "\n  ");
+        writeln!(figures, "- **[{title}]({path}).**\n  {text}").unwrap();
+    }
+    assert_generated("../README.md", &[("figures", figures)]);
+}
+
+#[test]
+fn the_library_s_guide_shows_tests_that_are_run() {
     let source = fs::read_to_string("../subjects/outside/tests.rs").unwrap();
     let test = |name: &str| {
         let rest = &source[source.find(&format!("#[test]\nfn {name}")).unwrap()..];
@@ -71,12 +88,12 @@ fn the_library_page_shows_tests_that_are_run() {
         format!("```rust\n{code}```\n")
     };
     let sections = [("test", test("the_store_is")), ("controller", test("every_change_is"))];
-    assert_generated("../docs/library.md", &sections);
+    assert_generated("../docs/guides/controller-or-cache.md", &sections);
 }
 
 #[test]
 fn the_subjects_page_lists_every_subject() {
-    let page = fs::read_to_string("../docs/subjects.md").unwrap();
+    let page = fs::read_to_string("../docs/reference/subjects.md").unwrap();
     for subject in [core_subjects(), derived_subjects(), reference_subjects()].concat() {
         assert!(page.contains(&format!("`{}`", subject.name())), "{subject:?}");
     }
@@ -84,7 +101,7 @@ fn the_subjects_page_lists_every_subject() {
 
 #[test]
 fn the_findings_page_covers_every_known_cause() {
-    let page = fs::read_to_string("../docs/findings.md").unwrap();
+    let page = fs::read_to_string("../docs/evidence/findings.md").unwrap();
     for known in KnownFindings::bundled().iter() {
         assert!(page.contains(&format!("`{}`", known.cause)), "{}", known.cause);
     }
@@ -92,7 +109,7 @@ fn the_findings_page_covers_every_known_cause() {
 
 #[test]
 fn the_example_scenario_runs_and_keeps_the_rules() {
-    let page = fs::read_to_string("../docs/scenarios.md").unwrap();
+    let page = fs::read_to_string("../docs/reference/scenarios.md").unwrap();
     let text = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let scenario = ScenarioFile::parse("example", text).unwrap().scenario;
     let (report, traces) = replay(&core_subjects()[..1], &scenario, &KnownFindings::default());

@@ -43,12 +43,12 @@ enum Part {
 
 #[derive(clap::Args)]
 struct Check {
-    /// Only these clients; the table in docs/clients.md is then left alone
+    /// Only these clients; the table in docs/evidence/clients.md is then left alone
     clients: Vec<String>,
     /// Repeat, and require the same findings each time
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-    /// Rewrite the table in docs/clients.md, instead of failing if it is out of date
+    /// Rewrite the table in docs/evidence/clients.md, instead of failing if it is out of date
     #[arg(long, conflicts_with = "clients")]
     update: bool,
 }

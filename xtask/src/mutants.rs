@@ -24,7 +24,7 @@ pub(crate) struct Mutants {
     /// With --resume, also try again those that the rules missed
     #[arg(long, requires = "resume")]
     survivors: bool,
-    /// Write the result into docs/track-record.md
+    /// Write the result into docs/evidence/track-record.md
     #[arg(long)]
     update: bool,
 }
@@ -70,7 +70,7 @@ impl Mutants {
         let table = table::of(&mutants, &fates)?;
         println!("\n{table}");
         if self.update {
-            crate::page::sync("docs/track-record.md", "mutants", &table, true)?;
+            crate::page::sync("docs/evidence/track-record.md", "mutants", &table, true)?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::kube::{Built, build};
 use crate::page;
 
-const PAGE: &str = "docs/track-record.md";
+const PAGE: &str = "docs/evidence/track-record.md";
 const SEEDS: u64 = 20;
 /// Each seed must find each reported bug within so many cases, spread over every subject.
 const CASES_MAX: u64 = 3000;
@@ -26,7 +26,7 @@ pub(crate) struct TrackRecord {
     /// Run every release, not just those on either side of a reported bug's fix
     #[arg(long)]
     all: bool,
-    /// Rewrite docs/track-record.md, instead of checking it
+    /// Rewrite docs/evidence/track-record.md, instead of checking it
     #[arg(long)]
     update: bool,
 }
@@ -73,9 +73,7 @@ impl TrackRecord {
                 }
             }
         }
-        let reported = "| Bug | Broken | Fixed | Subject | Rule and cause | Objects, steps | Median \
-                        cases | Most cases |\n|---|---|---|---|---|--:|--:|--:|\n";
-        page::sync(PAGE, "reported", &(reported.to_owned() + &rows.concat()), self.update)?;
+        page::sync(PAGE, "reported", &reported(&record, &rows), self.update)?;
         page::sync(PAGE, "others", &others(&record)?, self.update)?;
         ensure!(problems.is_empty(), "\n{}", problems.join("\n"));
         Ok(ExitCode::SUCCESS)
@@ -129,6 +127,20 @@ fn row_start(bug: &Bug, fixed: &str) -> Result<String> {
 fn row_on_page(bug: &Bug, fixed: &str) -> Result<String> {
     let (start, page) = (row_start(bug, fixed)?, page::read(PAGE)?);
     Ok(page.split_inclusive('\n').find(|line| line.starts_with(&start)).unwrap_or("").into())
+}
+
+/// The sentence that the README repeats, and the table.
+fn reported(record: &Record, rows: &[String]) -> String {
+    format!(
+        "<!-- headline -->\nThe default search finds all {} list/watch bugs that we know kube to have \
+         fixed since {}, and {} more in old releases.\n\n\
+         | Bug | Broken | Fixed | Subject | Rule and cause | Objects, steps | Median cases | Most cases \
+         |\n|---|---|---|---|---|--:|--:|--:|\n{}",
+        record.reported.len(),
+        record.releases[0],
+        record.other.len(),
+        rows.concat()
+    )
 }
 
 fn others(record: &Record) -> Result<String> {

@@ -86,7 +86,7 @@ fn kubectl_reads_and_writes_while_another_watches() {
 
 /// The scenario that the manual shows.
 fn example() -> &'static str {
-    let manual = include_str!("../../../docs/serve.md");
+    let manual = include_str!("../../../docs/guides/try-a-fault.md");
     manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0
 }
 

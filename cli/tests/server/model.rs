@@ -272,10 +272,10 @@ fn leftovers_after_a_whole_run_are_an_error_and_no_pass() {
 
 #[test]
 fn the_manual_lists_each_rules_causes() {
-    let manual = include_str!("../../../docs/servers.md");
+    let manual = include_str!("../../../docs/reference/servers.md");
     for server in SERVER_RULES {
         let row = format!("| `{}` | `{}` |", server.rule.name, server.causes.join("`, `"));
-        assert!(manual.contains(&row), "docs/servers.md lacks {row}");
+        assert!(manual.contains(&row), "docs/reference/servers.md lacks {row}");
     }
 }
 

@@ -51,7 +51,7 @@ pub struct Resource {
     plural: String,
     pub(super) api_version: String,
     pub(super) kind: String,
-    /// Whether it is served as a custom resource is: see `docs/protocol.md`.
+    /// Whether it is served as a custom resource is: see `docs/reference/protocol.md`.
     pub(super) custom: bool,
     /// The members that follow `metadata`, encoded, each after a comma.
     pub(super) body: String,

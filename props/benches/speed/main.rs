@@ -1,4 +1,4 @@
-//! Measures the figures of docs/performance.md: `cargo bench --bench speed [-- NAME...]`.
+//! Measures the figures of docs/evidence/performance.md: `cargo bench --bench speed [-- NAME...]`.
 //!
 //! Each ratio comes from one run, with its two sides taking turns, so that the machine cancels out.
 

@@ -1,5 +1,5 @@
 //! Bounds on what a scenario file may ask for. Each part can be legal while their product would
-//! run for days, so the work is estimated too. `docs/scenarios.md` has the table.
+//! run for days, so the work is estimated too. `docs/reference/files.md` has the table.
 
 use watchcheck_model::{Scenario, Step};
 

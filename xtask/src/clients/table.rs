@@ -1,4 +1,4 @@
-//! The table of clients against rules in `docs/clients.md`.
+//! The table of clients against rules in `docs/evidence/clients.md`.
 
 use anyhow::Result;
 
@@ -20,7 +20,7 @@ const RULES: [&str; 9] = [
 
 /// Writes the table if `update` is set, and otherwise checks that it is up to date.
 pub(super) fn sync(reports: &[Judged], update: bool) -> Result<()> {
-    page::sync("docs/clients.md", "clients", &table(reports), update)
+    page::sync("docs/evidence/clients.md", "clients", &table(reports), update)
 }
 
 fn table(reports: &[Judged]) -> String {

@@ -50,10 +50,12 @@ pub(super) fn of(mutants: &[Mutant], fates: &BTreeMap<String, Fate>) -> Result<S
     let unexplained: Vec<_> = unexplained.map(|row| row.mutant.name.as_str()).collect();
     ensure!(unexplained.is_empty(), "{file} does not explain:\n{}", unexplained.join("\n"));
 
-    let mut text = "| Mutants | Compile | Change behaviour | Caught by the rules | Caught by \
-                    kube-runtime's tests | By the rules alone | By its tests alone |\n\
-                    |---|--:|--:|--:|--:|--:|--:|\n"
-        .to_owned();
+    let changes_behaviour =
+        |row: &Row| explanation(row).is_none_or(|at| explained[at].changes_behaviour);
+    let changing: Vec<_> = rows.iter().filter(|row| changes_behaviour(row)).collect();
+    let mut text = headline(&changing)
+        + "| Mutants | Compile | Change behaviour | Caught by the rules | Caught by kube-runtime's \
+           tests | By the rules alone | By its tests alone |\n|---|--:|--:|--:|--:|--:|--:|\n";
     for (seeded, name) in [(false, "from cargo-mutants"), (true, "seeded faults")] {
         let made = mutants.iter().filter(|mutant| mutant.seeded == seeded).count();
         let count = |test: &dyn Fn(&Row) -> bool| {
@@ -63,7 +65,7 @@ pub(super) fn of(mutants: &[Mutant], fates: &BTreeMap<String, Fate>) -> Result<S
             text,
             "| {made} {name} | {} | {} | {} | {} | {} | {} |",
             count(&|_| true),
-            count(&|row| explanation(row).is_none_or(|at| explained[at].changes_behaviour)),
+            count(&changes_behaviour),
             count(&|row| row.by_rules),
             count(&|row| row.by_own_tests),
             count(&|row| row.by_rules && !row.by_own_tests),
@@ -80,6 +82,17 @@ pub(super) fn of(mutants: &[Mutant], fates: &BTreeMap<String, Fate>) -> Result<S
         writeln!(text, "| {what} | {} | {changes} | {by_own_tests} | {why} |", group.len())?;
     }
     Ok(text + &merging_summary(mutants, fates)?)
+}
+
+/// The sentence that the README repeats.
+fn headline(changing: &[&Row]) -> String {
+    format!(
+        "<!-- headline -->\nOf {} mutants that change kube-runtime's behaviour, the rules catch {}, \
+         and its own tests {}.\n\n",
+        changing.len(),
+        changing.iter().filter(|row| row.by_rules).count(),
+        changing.iter().filter(|row| row.by_own_tests).count(),
+    )
 }
 
 /// Fails if merging made a difference to any mutant.
