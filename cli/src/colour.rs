@@ -1,8 +1,7 @@
 //! Colour for text on a terminal. It is chosen by how a line starts, which is always our own text.
 
-use std::env;
-use std::io::IsTerminal;
-
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -12,12 +11,8 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 const DIM: Style = Style::new().dimmed();
 
 /// The text in colour, if that is wanted where it goes.
-pub(crate) fn paint(text: String, stream: impl IsTerminal) -> String {
-    let set = |name| env::var_os(name).filter(|value| !value.is_empty());
-    let capable = stream.is_terminal()
-        && set("TERM").is_some_and(|term| term != "dumb")
-        && set("CLICOLOR").is_none_or(|value| value != "0");
-    if set("NO_COLOR").is_some() || !(capable || set("CLICOLOR_FORCE").is_some()) {
+pub(crate) fn paint(text: String, stream: impl RawStream) -> String {
+    if AutoStream::choice(&stream) == ColorChoice::Never {
         return text;
     }
     text.lines().map(|line| paint_line(line) + "\n").collect()

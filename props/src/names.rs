@@ -1,13 +1,17 @@
 //! File names and checksums that are the same in every release and on every system.
 
 use std::collections::BTreeSet;
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
 
 const PART_CHARS_MAX: usize = 64;
 
 /// FNV-1a. It tells accidents and edits, not forgeries.
 pub(crate) fn checksum(bytes: &[u8]) -> String {
-    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
+    let mut hasher = FnvHasher::default();
+    hasher.write(bytes);
+    format!("{:016x}", hasher.finish())
 }
 
 /// The parts, joined by dots. A part that is not safe in a file name as it stands, even where case

@@ -1,7 +1,5 @@
 //! From the query of a list or a watch to the model's request.
 
-use std::borrow::Cow;
-
 use super::path::ApiPath;
 use super::resource::Resource;
 use super::token;
@@ -11,15 +9,15 @@ use crate::{LabelSelector, NO_VERSION, Request, Status, Token, VersionMatch, Ver
 pub(super) fn decode(resource: &Resource, path: ApiPath, query: &str) -> Request {
     let mut request = Request::default();
     request.scope.namespace = path.namespace.map(Into::into);
-    let (mut seen, mut problems) = (0_u16, Vec::new());
-    for (name, value) in query.split('&').map(decode_pair) {
+    let (mut seen, mut problems) = ([false; PARAMETERS.len()], Vec::new());
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
         let Some(index) = PARAMETERS.iter().position(|(known, _)| *known == name) else { continue };
-        if seen & 1 << index == 0
+        if !seen[index]
             && let Err(problem) = PARAMETERS[index].1(&mut request, &value)
         {
             problems.push((name, problem));
         }
-        seen |= 1 << index;
+        seen[index] = true;
     }
     request.watch |= path.watch;
     for (name, problem) in problems {
@@ -71,15 +69,6 @@ fn refuse(request: &mut Request, name: &str, problem: String) {
         }
         _ => _ = request.malformed.get_or_insert(status),
     }
-}
-
-/// Few pairs have anything to unescape, and this is the search's hot path.
-fn decode_pair(pair: &str) -> (Cow<'_, str>, Cow<'_, str>) {
-    if pair.bytes().any(|byte| matches!(byte, b'%' | b'+')) {
-        return form_urlencoded::parse(pair.as_bytes()).next().unwrap_or_default();
-    }
-    let (name, value) = pair.split_at(pair.bytes().position(|b| b == b'=').unwrap_or(pair.len()));
-    (name.into(), value.get(1..).unwrap_or_default().into())
 }
 
 type Setter = fn(&mut Request, &str) -> Result<(), String>;

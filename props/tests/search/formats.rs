@@ -5,14 +5,18 @@ use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
 use watchcheck_model::{
     Aim, Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step,
 };
 
 fn kept(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
+    kept_in_format(1, name)
+}
+
+fn kept_in_format(format: u32, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}/{name}"))
 }
 
 fn key(text: &str) -> Key {
@@ -144,6 +148,16 @@ fn a_scenario_of_format_1_opens() {
 }
 
 #[test]
+fn a_scenario_of_format_2_opens() {
+    let file = ScenarioFile::load(&kept_in_format(2, "scenario.toml")).unwrap();
+    assert_eq!(file.subject.as_deref(), Some("cluster-scoped"));
+    assert_eq!(file.scenario.objects[0].object.to_string(), "x");
+    let touched = file.scenario.steps.iter().filter_map(Step::object).map(Key::to_string);
+    assert_eq!(touched.collect::<Vec<_>>(), ["y", "x", "a/z"]);
+    assert!(file.to_string().contains("format = 2\n"));
+}
+
+#[test]
 fn known_findings_of_format_1_open() {
     let known = KnownFindings::load(&kept("known.toml")).unwrap();
     let [full, bare] = known.iter().collect::<Vec<_>>()[..] else { panic!("{known:?}") };
@@ -185,6 +199,19 @@ fn a_report_of_format_1_opens() {
     assert_eq!(crate::causes(&report), ["no-stall waits-for-list-headers"]);
     assert_eq!((report.findings[0].hits, report.findings[0].known), (16, true));
     check_variants("report.json", Report::load);
+}
+
+/// The first release stored such an entry as text alone.
+#[test]
+fn an_old_report_still_says_which_known_finding_is_stale() {
+    let mut file = kept_json("report.json");
+    file["stale"] = vec!["no-gap: change-skipped (list-watch)"].into();
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&saved, format!("{file:#}")).unwrap();
+    let read: Value = serde_json::from_str(&Report::load(saved.path()).unwrap().to_json()).unwrap();
+    assert_eq!(read["stale"], file["stale"]);
+    let entry = json!({ "subject": "list-watch", "rule": "no-gap", "cause": "change-skipped" });
+    assert_eq!(read["stale_findings"], json!([entry]));
 }
 
 #[test]
