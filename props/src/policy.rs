@@ -16,7 +16,7 @@ pub(crate) struct Policy<'a> {
 }
 
 /// The subjects for which a broken *should* is only a warning.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Leniency(BTreeSet<String>);
 
 impl Leniency {

@@ -22,7 +22,7 @@ const SUMMARIES: [(&str, Render); 3] = [
 ];
 
 /// What goes with a report into its folder, but not into its JSON.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Enclosures {
     /// Traces to save even without a finding, each with the text of its scenario.
     traces: Vec<(Trace, String)>,
@@ -31,6 +31,14 @@ pub(crate) struct Enclosures {
     inputs: Vec<PathBuf>,
     /// Whose *should* findings were warnings. A report that was read from a file does not know.
     pub(crate) leniency: Option<Leniency>,
+}
+
+/// Leniency is left out, so that a search's report equals the same report read from its file.
+impl PartialEq for Enclosures {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { traces, transcript, inputs, leniency: _ } = self;
+        (traces, transcript, inputs) == (&other.traces, &other.transcript, &other.inputs)
+    }
 }
 
 impl Enclosures {

@@ -95,6 +95,7 @@ fn a_judged_trace_remembers_what_was_inherited() {
     let subject = Subject::seeded(Strategy::ListWatch, SeededFault::FirstPageOnly);
     let (mut report, _) = crate::replay(&[subject], &scenario, &KnownFindings::default());
     (report.findings[1].known, report.findings[1].inherited) = (true, Some("bare".into()));
+    report.sort_findings();
     let folder = tempfile::tempdir().unwrap();
     report.save(folder.path(), |_| "replay".into()).unwrap();
     let file = TraceFile::load(report.findings[0].trace.as_ref().unwrap()).unwrap();
