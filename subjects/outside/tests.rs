@@ -56,6 +56,21 @@ fn every_change_is_reconciled() {
     .check();
 }
 
+#[test]
+fn every_interleaving_is_reconciled() {
+    pipeline!(Backup, |api, config, probe| async move {
+        let reconciler = probe.consumer("reconciler", Promise::Reconciles);
+        let observed = move |backup: Arc<Backup>, context| {
+            let (reconciler, seen) = (reconciler.clone(), probe.seen(&backup));
+            reconcile(backup, context).inspect_ok(move |_| reconciler.learns(seen))
+        };
+        let outcomes = Controller::new(api, config).run(observed, on_error, Arc::new(()));
+        outcomes.for_each(|_| async {}).await;
+    })
+    .sample(sample())
+    .explore(Bounds::new(1, 1, 1));
+}
+
 /// It takes no notice of what a relist lacks.
 fn haunted() -> Pipeline<Backup> {
     pipeline!(Backup, |api, config, probe| async move {

@@ -12,6 +12,8 @@ use crate::workspace::{cargo, root, run, target};
 const RELEASES: [(&str, &str); 2] = [("5.3", "0.29"), ("2.0", "0.26")];
 /// What only the command line and the built-in subjects need.
 const UNWANTED: [&str; 6] = ["clap", "ctrlc", "indicatif", "mimalloc", "nix", "rustls"];
+/// This test runs alone, so that the time which cargo prints is its own.
+const EXPLORATION: &str = "every_interleaving_is_reconciled";
 const FINDING: &str = "error[converges]: left-over-from-earlier-sync";
 
 pub(crate) fn run_all() -> Result<ExitCode> {
@@ -19,7 +21,8 @@ pub(crate) fn run_all() -> Result<ExitCode> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("Cargo.toml"), manifest(kube, openapi))?;
         fs::copy(root().join("subjects/outside/tests.rs"), folder.path().join("tests.rs"))?;
-        run(&mut in_crate(folder.path(), "test")?)?;
+        run(in_crate(folder.path(), "test")?.args(["--", "--skip", EXPLORATION]))?;
+        run(in_crate(folder.path(), "test")?.args(["--", EXPLORATION, "--nocapture"]))?;
 
         let tree = stdout(in_crate(folder.path(), "tree")?.args(["--prefix=none"]))?;
         for name in UNWANTED {
@@ -62,6 +65,10 @@ watchcheck = {{ git = {url} }}
 
 [profile.dev]
 debug = false
+
+# As the guide advises.
+[profile.test]
+opt-level = 1
 "#
     )
 }

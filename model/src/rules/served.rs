@@ -25,7 +25,8 @@ pub(crate) struct Load {
 }
 
 impl Served {
-    #[inline]
+    /// Most rules call this for every entry, and use only a part of what it tracks.
+    #[inline(always)]
     pub(crate) fn see(&mut self, trace: &Trace, what: &What) {
         match (what, &mut self.load) {
             (What::Write(index), _) => {

@@ -54,12 +54,12 @@ fn main() {
 fn against_floor() {
     const CASES: usize = 6000;
     let (subjects, watchdog) = (core_subjects(), Watchdog::default());
+    let strategies = Profile::ALL.map(scenarios);
     let full_cases = |keep: &mut dyn FnMut(Scenario, Trace)| {
         let rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
         let mut runner = TestRunner::new_with_rng(Config::default(), rng);
         for number in 0..CASES {
-            let scenario =
-                scenarios(Profile::ALL[number % 3]).new_tree(&mut runner).unwrap().current();
+            let scenario = strategies[number % 3].new_tree(&mut runner).unwrap().current();
             let trace = Runner::new(&watchdog, &subjects[number % 2]).play(&scenario).finish();
             black_box((judge_briefly(&trace), Situations::of(&trace)));
             keep(scenario, trace);
