@@ -8,6 +8,7 @@
 mod audit;
 mod bounds;
 mod conduct;
+mod delivered;
 mod explorer;
 mod merging;
 mod moves;

@@ -8,6 +8,7 @@ use watchcheck_model::{
     Checkpoint, Event, Harm, Key, Millis, Observation, Reply, Trace, Version, WatchEvent, What,
 };
 
+use super::delivered::{Versions, delivered};
 use super::node::Budget;
 
 /// How many requests after a checkpoint go into a digest. Later ones only repeat, and their number
@@ -68,8 +69,10 @@ pub(super) fn sequel(trace: &Trace, checkpoint: &Checkpoint) -> u64 {
 /// What the past has left behind: in the subject's cache, in the store, and for the rules.
 #[derive(Default, Hash)]
 struct Memory<'a> {
-    cache: BTreeMap<&'a Key, Version>,
+    cache: Versions<'a>,
     ready: bool,
+    /// Stands for any cache that the subject does not show.
+    delivered: Option<Versions<'a>>,
     /// The last that each consumer heard of each object.
     heard: BTreeMap<(usize, &'a Key), Option<Version>>,
     compacted: Version,
@@ -102,6 +105,7 @@ fn recall<'a>(trace: &'a Trace, checkpoint: &Checkpoint) -> Memory<'a> {
             _ => {}
         }
     }
+    memory.delivered = delivered(trace, checkpoint);
     memory.last_sent = last_sent(trace, checkpoint);
     memory
 }

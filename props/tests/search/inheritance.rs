@@ -13,8 +13,8 @@ use kube::runtime::watcher::{Config, Event, watcher};
 use kube::runtime::{WatchStreamExt, predicates, reflector};
 use kube::{Api, ResourceExt};
 use watchcheck::{
-    KnownFindings, Pipeline, Probe, Promise, Report, Scenario, ScenarioBuilder, ScenarioFile,
-    Verdict, pipeline, replay,
+    Bounds, KnownFindings, Pipeline, Probe, Promise, Report, Scenario, ScenarioBuilder,
+    ScenarioFile, Verdict, pipeline, replay,
 };
 
 use crate::{panic_of, scenario};
@@ -35,6 +35,18 @@ enum Code {
     /// Waits half a minute after each error.
     PatientStore,
 }
+
+/// Those with no bug of their own.
+const STOCK: [Code; 8] = [
+    Code::Controller,
+    Code::ControllerBehindCheck,
+    Code::StreamingController,
+    Code::FilteredController,
+    Code::Touched,
+    Code::Subscribers,
+    Code::Filtered,
+    Code::PatientStore,
+];
 
 fn pipeline(code: Code) -> Pipeline<ConfigMap> {
     pipeline!(ConfigMap, move |api, config, probe| run(code, api, config, probe))
@@ -267,18 +279,28 @@ fn kubes_known_findings_do_not_cover_a_users_pipeline() {
 #[test]
 #[ignore = "takes minutes; the nightly workflow runs it"]
 fn stock_code_passes_a_long_search() {
-    let stock = [
-        Code::Controller,
-        Code::ControllerBehindCheck,
-        Code::StreamingController,
-        Code::FilteredController,
-        Code::Touched,
-        Code::Subscribers,
-        Code::Filtered,
-        Code::PatientStore,
-    ];
-    let reports = stock.map(|code| pipeline(code).search().unwrap().check(100_000, 2));
+    let reports = STOCK.map(|code| pipeline(code).search().unwrap().check(100_000, 2));
     let failed = reports.iter().filter(|report| report.has_failures());
     let failed: Vec<_> = failed.map(Report::to_string).collect();
     assert!(failed.is_empty(), "{}", failed.join("\n"));
+}
+
+fn assert_stock_code_passes(bounds: &[Bounds]) {
+    let searches = STOCK.map(|code| pipeline(code).search().unwrap());
+    let reports = bounds.iter().flat_map(|bounds| searches.iter().map(|it| it.explore(*bounds)));
+    let others = reports.filter(|report| report.verdict() != Verdict::Pass);
+    let others: Vec<_> = others.map(|report| report.to_string()).collect();
+    assert!(others.is_empty(), "{}", others.join("\n"));
+}
+
+/// Most of these show no cache, so only the trials can tell what their stores hold.
+#[test]
+fn stock_code_passes_an_exploration() {
+    assert_stock_code_passes(&[Bounds::new(1, 1, 1)]);
+}
+
+#[test]
+#[ignore = "takes minutes; the nightly workflow runs it"]
+fn stock_code_passes_wider_explorations() {
+    assert_stock_code_passes(&[Bounds::new(2, 1, 1), Bounds::new(1, 2, 1), Bounds::new(1, 1, 2)]);
 }
