@@ -23,7 +23,7 @@ use watchcheck_model::Profile;
 use crate::escape::printable_json;
 use crate::files::{FileKind, Source};
 use crate::finding::{FindingId, Standing};
-use crate::stored_report::{self, is_zero};
+use crate::stored_report::{self, Stop, is_zero};
 use crate::{Error, Finding, Shard, TraceFile};
 pub(crate) use conclude::Mode;
 #[cfg(all(feature = "net", unix))]
@@ -73,6 +73,8 @@ pub struct Report {
     pub shard: Option<Shard>,
     /// How far an exploration got.
     pub exploration: Option<Exploration>,
+    /// What stopped a search that had work left.
+    pub(crate) stopped_by: Option<Stop>,
     /// Each distinct finding, known or new.
     pub findings: Vec<Finding>,
     /// For each subject, the rules that it was judged by, and had a chance to break.

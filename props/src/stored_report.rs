@@ -27,6 +27,8 @@ pub(crate) struct Report {
     shard: Option<Shard>,
     #[serde(flatten)]
     exploration: Option<Exploration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stopped_by: Option<Stop>,
     findings: Vec<Finding>,
     #[serde(default)]
     checked: BTreeMap<String, Vec<String>>,
@@ -46,6 +48,15 @@ pub(crate) struct Report {
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     situations: BTreeMap<String, BTreeMap<String, u64>>,
+}
+
+/// What stopped a search. Of several shards' stops, the last in this order is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stop {
+    Time,
+    Interrupt,
+    Hang,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -37,6 +37,7 @@ impl Report {
         self.cases = self.cases.saturating_add(other.cases);
         self.ignored_writes = self.ignored_writes.saturating_add(other.ignored_writes);
         self.seconds = self.seconds.max(other.seconds);
+        self.stopped_by = self.stopped_by.max(other.stopped_by);
         if let Some((ours, theirs)) = self.exploration.as_mut().zip(other.exploration) {
             ours.states = ours.states.saturating_add(theirs.states);
             ours.depth = ours.depth.max(theirs.depth);

@@ -6,6 +6,7 @@ use watchcheck_model::{Scenario, Situation, Violation, judge_briefly};
 use super::reduce::reduce;
 use super::reruns::Reruns;
 use super::{Harvest, Search, Stoppage};
+use crate::stored_report::Stop;
 use crate::tally::{Candidate, Tally};
 use crate::{Finding, Report};
 
@@ -21,14 +22,19 @@ impl Search {
         required: impl Fn(Situation) -> bool,
     ) -> Report {
         (report.cases, report.shard) = (harvest.cases, self.shard);
-        match harvest.stoppage {
-            Stoppage::Interrupted => report.inconclusive.push("the search was interrupted".into()),
+        report.stopped_by = match harvest.stoppage {
+            Stoppage::Finished => None,
+            Stoppage::TimeUp => Some(Stop::Time),
+            Stoppage::Interrupted => {
+                report.inconclusive.push("the search was interrupted".into());
+                Some(Stop::Interrupt)
+            }
             Stoppage::Hung(hang) => {
                 report.inconclusive.push("a subject hung, which ended the search".into());
                 report.add_findings(&hang.scenario, &hang.trace);
+                Some(Stop::Hang)
             }
-            Stoppage::Finished | Stoppage::TimeUp => {}
-        }
+        };
         let (profile, mut reruns) = (self.harshest_profile(), Reruns::new(&self.watchdog));
         for (subject, mut tally) in self.subjects.iter().zip(harvest.tallies) {
             let counts = (Situation::ALL.iter().copied())

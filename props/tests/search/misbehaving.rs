@@ -93,6 +93,7 @@ fn a_poll_that_never_returns_is_a_finding_and_ends_the_search() {
     for report in [search.check(1000, 1), search.explore(Bounds::new(0, 0, 0))] {
         assert_eq!(only_cause(&report), "no-panic never-waits");
         assert!(report.to_string().contains("a subject hung"), "{report}");
+        assert!(report.to_json().contains(r#""stopped_by": "hang""#), "{report}");
     }
 }
 

@@ -24,15 +24,9 @@ pub(super) struct Comparison {
 struct Explored {
     findings: BTreeSet<String>,
     has_new: bool,
+    has_hung: bool,
     /// Why it is not complete.
     doubts: Vec<String>,
-}
-
-impl Explored {
-    /// The cause `never-waits` cannot tell: endless yielding has it too, and that search goes on.
-    fn has_hung(&self) -> bool {
-        self.doubts.iter().any(|doubt| doubt.starts_with("a subject hung"))
-    }
 }
 
 /// The subject that runs a mutant's code, for one that no search has caught.
@@ -47,7 +41,7 @@ pub(super) fn likely_subject(mutant: &Mutant) -> &'static str {
 pub(super) fn compare(watchcheck: &Built, subject: &str) -> Result<Comparison> {
     let merged = explore(watchcheck, &format!("{EXPLORATION} --subject {subject}"))?;
     let unmerged = explore(watchcheck, &format!("{EXPLORATION} --subject {subject} --no-merge"))?;
-    let hangs = merged.has_hung() && unmerged.has_hung();
+    let hangs = merged.has_hung && unmerged.has_hung;
     if hangs {
         return Ok(Comparison { is_caught: unmerged.has_new, differences: Vec::new(), hangs });
     }
@@ -65,6 +59,7 @@ fn explore(watchcheck: &Built, arguments: &str) -> Result<Explored> {
     Ok(Explored {
         findings: findings.iter().map(name).collect(),
         has_new: findings.iter().any(|finding| finding["known"] == false),
+        has_hung: report["stopped_by"] == "hang",
         doubts: Vec::deserialize(&report["inconclusive"])?,
     })
 }
