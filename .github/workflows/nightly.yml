@@ -26,7 +26,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [outside, install, track-record --all]
+        task: [outside, maintainer, install, track-record --all]
     steps:
       - uses: actions/checkout@v5
         with:

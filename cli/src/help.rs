@@ -72,6 +72,19 @@ pub(crate) const MERGE: &str = judging! {
     "Their reports alone, for a CI system": "merge one.json two.json --format junit",
 };
 
+pub(crate) const DIFF: &str = concat!(
+    examples! {
+        "Two runs with one seed, before and after a change": "diff before after",
+        "As a comment for a pull request": "diff before after --format markdown",
+    },
+    "
+Exit codes:
+  0  no finding is new or has returned
+  1  one is
+  2  bad usage or input
+  3  inconclusive: the second run was cut off, or did not look for a finding"
+);
+
 #[cfg(feature = "bundled")]
 pub(crate) const SERVE: &str = examples! {
     "An empty, honest server; it prints the KUBECONFIG to use": "serve",

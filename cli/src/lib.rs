@@ -8,6 +8,7 @@ mod check;
 #[cfg(all(feature = "bundled", unix))]
 mod client;
 mod colour;
+mod diff;
 mod explore;
 #[cfg(unix)]
 mod hang_up;
@@ -60,6 +61,9 @@ enum Command {
     /// Join the reports of a search's shards
     #[command(after_help = help::MERGE)]
     Merge(merge::Args),
+    /// Compare two runs: what is fixed, still there and new
+    #[command(after_help = help::DIFF)]
+    Diff(diff::Args),
     /// Serve the model over HTTP, for kubectl or any other client
     #[cfg(feature = "bundled")]
     #[command(after_help = help::SERVE)]
@@ -93,6 +97,7 @@ pub fn main(build: Build) -> ExitCode {
         #[cfg(feature = "bundled")]
         Command::Server(args) => server::run(args),
         Command::Merge(args) => merge::run(args, &build),
+        Command::Diff(args) => diff::run(args),
         #[cfg(feature = "bundled")]
         Command::Serve(args) => serve::run(args),
         Command::Rules(args) => rules::run(args),

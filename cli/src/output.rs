@@ -174,7 +174,12 @@ impl Output {
             return Ok(());
         }
         let (name, lines) = (trace.subject.name.as_str(), trace.lines());
-        let shows = |found: &Finding| found.subject == name && found.evidence.len() >= lines.len();
+        let idle = trace.idle_tail();
+        let shows = |found: &Finding| {
+            let mut busy = lines.iter().filter(|line| !idle.contains(&line.entry));
+            let is_shown = |text: String| found.evidence.iter().any(|shown| shown.text == text);
+            found.subject == name && busy.all(|line| is_shown(line.to_string()))
+        };
         if report.findings.iter().any(shows) {
             return Ok(());
         }

@@ -79,7 +79,9 @@ fn the_printed_command_replays_the_finding() {
     let finding = |text: &str| -> Vec<String> {
         let lines = text.lines().skip_while(|line| !line.starts_with("error["));
         lines
-            .take_while(|line| !line.is_empty() && !line.contains("replay:"))
+            .take_while(|line| {
+                !line.is_empty() && !line.contains("replay:") && !line.contains("also:")
+            })
             .map(Into::into)
             .collect()
     };

@@ -34,3 +34,11 @@ pub use subject::{Control, Session, Subject};
 pub use text::read_text;
 pub use watchcheck_model::api::Resource;
 pub use watchcheck_model::{ClientConfig, Consistency};
+
+include!(concat!(env!("OUT_DIR"), "/kube_subject_modules.rs"));
+
+/// The crates that the built-in subjects use when they are compiled elsewhere.
+#[doc(hidden)]
+pub mod for_suite {
+    pub use {futures, serde, serde_json, tokio, watchcheck_model};
+}

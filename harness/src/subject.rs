@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use watchcheck_model::api::{Api, Audience, Bystanders, Resource};
 use watchcheck_model::{
     Attribution, ClientConfig, Key, Promise, Role, Scenario, SeededFault, Situation, Strategy,
-    SubjectInfo, Vocabulary,
+    SubjectInfo, Violation, Vocabulary,
 };
 
 use crate::local::{ApiService, Recorder};
@@ -26,6 +26,9 @@ pub struct Session {
 
 pub(crate) type Launch = Arc<dyn Fn(Session) -> BoxFuture<'static, ()> + Send + Sync>;
 
+/// Whether a control of this name is known to commit this violation.
+type IsKnown = Arc<dyn Fn(&str, &Violation) -> bool + Send + Sync>;
+
 /// A list/watch client that runs in this process. It is started afresh for each scenario.
 #[derive(Clone)]
 pub struct Subject {
@@ -34,6 +37,8 @@ pub struct Subject {
     resource: Arc<Resource>,
     bystanders: Vec<Arc<Resource>>,
     pub(crate) controls: Vec<Control>,
+    /// Set if the controls are under test too, so that only their known findings explain anything.
+    known_of_controls: Option<IsKnown>,
     /// Which of a pipeline's lists are its watcher's, once a run without faults has shown that.
     pub(crate) attribution: Arc<OnceLock<Attribution>>,
 }
@@ -124,6 +129,25 @@ impl Subject {
     pub fn fed_by(mut self, adapter: Self, promise: Promise) -> Self {
         self.controls.push(Control { subject: adapter, promise: Some(promise) });
         self
+    }
+
+    /// Puts its controls under test too. A control run then explains a finding only if that run has
+    /// findings of its own, and all of them are known.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn doubting_controls(
+        self,
+        is_known: impl Fn(&str, &Violation) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { known_of_controls: Some(Arc::new(is_known)), ..self }
+    }
+
+    /// Whether a run of the named control, with these violations, may explain its findings.
+    #[doc(hidden)]
+    pub fn accepts_as_explanation(&self, control: &str, violations: &[Violation]) -> bool {
+        self.known_of_controls.as_ref().is_none_or(|is_known| {
+            !violations.is_empty() && violations.iter().all(|found| is_known(control, found))
+        })
     }
 
     /// For a built-in subject: names others whose code it contains.
@@ -239,6 +263,7 @@ impl Subject {
             resource,
             bystanders: Vec::new(),
             controls: Vec::new(),
+            known_of_controls: None,
             attribution: Arc::default(),
         }
     }

@@ -1,5 +1,8 @@
 //! A trace as text: one aligned line for each thing that happened.
 
+mod behaviour;
+mod idle;
+
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
@@ -56,6 +59,7 @@ pub(crate) struct Teller<'a> {
     requests: &'a [Request],
     consumers: &'a [ConsumerInfo],
     cache: BTreeMap<&'a Key, Version>,
+    numbers_requests: bool,
     /// The version of the last write that it has told of.
     pub(crate) last_write: Version,
 }
@@ -69,7 +73,14 @@ impl<'a> Teller<'a> {
         requests: &'a [Request],
         consumers: &'a [ConsumerInfo],
     ) -> Self {
-        Self { history, requests, consumers, cache: BTreeMap::new(), last_write: 0 }
+        Self {
+            history,
+            requests,
+            consumers,
+            cache: BTreeMap::new(),
+            numbers_requests: true,
+            last_write: 0,
+        }
     }
 
     pub(crate) fn lines(&mut self, entries: &'a [Entry]) -> Vec<Line> {
@@ -82,7 +93,11 @@ impl<'a> Teller<'a> {
     }
 
     fn tell(&mut self, what: &'a What) -> Option<Told> {
-        let on = |id: &usize, action: &str| format!("#{} {action}", id + 1);
+        let is_numbered = self.numbers_requests;
+        let on = |id: &usize, action: &str| match is_numbered {
+            true => format!("#{} {action}", id + 1),
+            false => action.into(),
+        };
         Some(match what {
             What::Write(index) => self.write(*index),
             What::Churn(to) => {

@@ -37,8 +37,8 @@ pub use reference::{SeededFault, run_reference};
 pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent};
 pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
 pub use rules::{
-    Harm, Level, Rule, RuleSet, Violation, causes_of, client_rules, exercised, explain, judge,
-    judge_briefly, judge_each_object, needs_silence, rules_for,
+    Harm, Level, Mistake, Rule, RuleSet, Violation, causes_of, client_rules, exercised, explain,
+    judge, judge_briefly, judge_each_object, needs_silence, rules_for,
 };
 pub use run::{
     Asides, Attribution, Checkpoint, Form, Move, Offer, OpenRun, Receipt, Run, StepProgress, Timing,

@@ -86,6 +86,13 @@ pub enum What {
     End,
 }
 
+impl What {
+    /// Whether it is the subject's doing, and not the server's or the scenario's.
+    pub fn is_by_subject(&self) -> bool {
+        matches!(self, Self::Ask(_) | Self::HangUp(_) | Self::Observed(_) | Self::Cache(_))
+    }
+}
+
 /// The ways in which a server of the `broken` profile breaks the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Breach {

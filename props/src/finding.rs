@@ -1,22 +1,20 @@
 //! One distinct way in which a subject broke a rule.
 
+mod evidence;
+
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use watchcheck_model::{Level, Line, Millis, Profile, Rule, Scenario, Trace, Violation};
+use watchcheck_model::{Level, Profile, Rule, Scenario, Trace, Violation, judge_briefly};
+
+pub(crate) use evidence::Columns;
+pub use evidence::EvidenceLine;
 
 use crate::names::file_stem;
 use crate::trace_file::ENTRIES_MAX;
 use crate::{ScenarioFile, printable, stored_report};
-
-/// A trace longer than this is shown in part.
-const LINES_MAX: usize = 40;
-/// How many lines of its start are shown then, unless the guilty line is near enough to show them all.
-const OPENING_LINES: usize = 14;
-/// How many are shown on each side of the guilty line.
-const CONTEXT_LINES: usize = 7;
 
 /// A broken rule and its cause, with the shortest evidence that was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,13 +39,17 @@ pub struct Finding {
     pub inherited: Option<String>,
     /// The built-in subjects whose known findings cover this one's subject too.
     pub(crate) shares_code_with: Vec<String>,
+    /// The finding of a control run that explains it.
+    pub(crate) follows_from: Option<FindingId>,
+    /// The other findings in its trace.
+    pub(crate) shown_with: Vec<FindingId>,
     /// Whether it is advice only, and does not fail the run.
     pub warning: bool,
     /// How many steps its scenario has.
     pub steps: usize,
     /// How many objects its scenario has.
     pub objects: usize,
-    /// How many cases showed it.
+    /// How many cases showed it. It is 0 for one that only its recorded scenario showed.
     pub hits: u64,
     /// In a random search, how many cases had been drawn when the first of them showed it.
     pub found_after: Option<u64>,
@@ -130,57 +132,39 @@ pub(crate) struct Rank {
 }
 
 impl Rank {
+    /// For a finding that no case of a search showed.
+    pub(crate) const LAST: Self = Self { harshness: u8::MAX, steps: 0, case: 0 };
+
     pub(crate) fn of(scenario: &Scenario, case: u64) -> Self {
         Self { harshness: scenario.profile() as u8, steps: scenario.steps.len(), case }
     }
 }
 
 /// What tells one finding from another.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct FindingId {
     pub(crate) subject: String,
     pub(crate) rule: String,
     pub(crate) cause: String,
 }
 
+impl FindingId {
+    pub(crate) fn new((subject, rule, cause): (&str, &str, &str)) -> Self {
+        Self { subject: subject.into(), rule: rule.into(), cause: cause.into() }
+    }
+
+    pub(crate) fn of(subject: &str, violation: &Violation) -> Self {
+        Self::new((subject, violation.rule.name, &violation.cause))
+    }
+
+    pub(crate) fn identity(&self) -> (&str, &str, &str) {
+        (&self.subject, &self.rule, &self.cause)
+    }
+}
+
 impl fmt::Display for FindingId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {} ({})", self.rule, self.cause, self.subject)
-    }
-}
-
-/// One line of a finding's evidence.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "stored_report::EvidenceLine", into = "stored_report::EvidenceLine")]
-#[non_exhaustive]
-pub struct EvidenceLine {
-    /// The line.
-    pub text: String,
-    /// Whether this is where it went wrong.
-    pub guilty: bool,
-    /// Its columns, if it is a line of a trace.
-    pub(crate) columns: Option<Columns>,
-}
-
-/// Who did what, and when: all that a diagram needs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Columns {
-    pub(crate) at: Millis,
-    pub(crate) actor: String,
-    pub(crate) action: String,
-    pub(crate) detail: String,
-}
-
-impl EvidenceLine {
-    /// A line that is not part of a trace.
-    pub(crate) fn remark(text: String) -> Self {
-        Self { text, guilty: false, columns: None }
-    }
-
-    fn of(line: &Line, guilty: bool) -> Self {
-        let (action, detail) = (line.action.clone(), line.detail.clone());
-        let columns = Columns { at: line.at, actor: line.actor.into(), action, detail };
-        Self { text: line.to_string(), guilty, columns: Some(columns) }
     }
 }
 
@@ -197,6 +181,8 @@ impl Finding {
             reason: None,
             inherited: None,
             shares_code_with: Vec::new(),
+            follows_from: None,
+            shown_with: Vec::new(),
             warning: false,
             steps: 0,
             objects: 0,
@@ -233,7 +219,9 @@ impl Finding {
     /// The same, where the scenario is not known.
     pub(crate) fn in_trace(trace: &Trace, violation: &Violation) -> Self {
         let fits = trace.entries.len() <= ENTRIES_MAX;
+        let others = judge_briefly(trace).into_iter().filter(|other| !other.is_like(violation));
         Self {
+            shown_with: others.map(|other| FindingId::of(&trace.subject.name, &other)).collect(),
             level: violation.level,
             shares_code_with: trace
                 .subject
@@ -243,7 +231,7 @@ impl Finding {
                 .collect(),
             expected: violation.expected.clone(),
             actual: violation.actual.clone(),
-            evidence: excerpt(trace, violation.entry),
+            evidence: evidence::excerpt(trace, violation.mistake(trace)),
             recorded: Recorded(fits.then(|| Arc::new(trace.clone()))),
             ..Self::new(&trace.subject.name, violation.rule, &violation.cause)
         }
@@ -257,6 +245,20 @@ impl Finding {
     /// Subject, rule and cause.
     pub fn identity(&self) -> (&str, &str, &str) {
         (&self.subject, &self.rule, &self.cause)
+    }
+
+    pub(crate) fn id(&self) -> FindingId {
+        FindingId::new(self.identity())
+    }
+
+    /// Whether it is that finding, follows from it, or is the same in a subject that shares its code.
+    pub(crate) fn is_case_of(&self, id: &FindingId) -> bool {
+        let is_alike = self.rule == id.rule && self.cause == id.cause;
+        match &self.follows_from {
+            _ if is_alike && self.subject == id.subject => true,
+            Some(source) => source == id,
+            None => is_alike && self.shares_code_with.contains(&id.subject),
+        }
     }
 
     pub(crate) fn standing(&self) -> Standing {
@@ -283,29 +285,4 @@ impl Finding {
     pub(crate) fn file_stem(&self) -> String {
         file_stem(&[&self.subject, &self.rule, &self.cause])
     }
-}
-
-/// The start, the guilty line with its neighbours, and the end.
-fn excerpt(trace: &Trace, guilty_entry: usize) -> Vec<EvidenceLine> {
-    let lines = trace.lines();
-    let guilty = lines.partition_point(|line| line.entry < guilty_entry);
-    let start = if guilty <= LINES_MAX { guilty } else { OPENING_LINES };
-    let near =
-        |at: usize| at < start || at.abs_diff(guilty) <= CONTEXT_LINES || at + 1 == lines.len();
-    // To leave out a single line would save nothing.
-    let shown = |at: usize| lines.len() <= LINES_MAX || near(at) || (near(at - 1) && near(at + 1));
-    let mut evidence = Vec::new();
-    let mut left_out = 0;
-    for (at, line) in lines.iter().enumerate() {
-        if !shown(at) {
-            left_out += 1;
-            continue;
-        }
-        if left_out > 0 {
-            let text = format!("{:>9}  ({} lines left out)", "...", std::mem::take(&mut left_out));
-            evidence.push(EvidenceLine::remark(text));
-        }
-        evidence.push(EvidenceLine::of(line, at == guilty));
-    }
-    evidence
 }

@@ -14,6 +14,7 @@ use watchcheck_model::{
 };
 
 use crate::Finding;
+use crate::finding::FindingId;
 use store_readers::add_store_readers;
 
 /// A violation, and the part of kube that is to blame for it, if any.
@@ -21,6 +22,17 @@ use store_readers::add_store_readers;
 pub(crate) struct Blamed {
     pub(crate) violation: Violation,
     pub(crate) inherited: Option<String>,
+    /// That part's own violation, which this one follows from.
+    source: Option<Violation>,
+}
+
+/// A control's run.
+struct Witness<'a> {
+    name: &'a str,
+    /// The subject's consumer that the control's one consumer stands for.
+    stands_for: Option<usize>,
+    /// What it broke itself.
+    violations: Vec<Violation>,
 }
 
 /// A subject's run of a scenario.
@@ -74,16 +86,21 @@ impl Case<'_> {
             let mut trace = runs.play(control, consumer);
             // Both are held to the same settings.
             trace.config.consistency = self.trace.config.consistency;
-            excuse(all, &trace, consumer, name);
+            let witness =
+                Witness { name, stands_for: consumer, violations: judge_each_object(&trace) };
+            if !self.subject.accepts_as_explanation(name, &witness.violations) {
+                continue;
+            }
+            witness.excuse(all, &witness.violations);
             if has_own(all) {
                 // What cannot be seen of the subject may go by another cause.
                 add_store_readers(&mut trace, self.trace);
                 let trace = trace.seen_like(&self.trace.subject);
                 // A slow consumer can stop the watcher after any event, and so show any of these
                 // states. Otherwise only the last of each turn is seen.
-                excuse(all, &trace, consumer, name);
+                witness.excuse(all, &judge_each_object(&trace));
                 if has_own(all) && !trace.subject.shows(Shown::Events) {
-                    excuse(all, &trace.read_only_when_idle(), consumer, name);
+                    witness.excuse(all, &judge_each_object(&trace.read_only_when_idle()));
                 }
             }
         }
@@ -94,23 +111,35 @@ fn has_own(all: &[Blamed]) -> bool {
     all.iter().any(|blamed| blamed.inherited.is_none())
 }
 
-/// Marks what a control's trace shows too. `stands_for` is the subject's consumer that the control's
-/// one consumer stands for.
-fn excuse(all: &mut [Blamed], control: &Trace, stands_for: Option<usize>, name: &str) {
-    fn identity(
-        found: &Violation,
-        consumer: Option<usize>,
-    ) -> (&str, &str, Option<&Key>, Option<usize>) {
-        (found.rule.name, &found.cause, found.key.as_ref(), consumer)
-    }
-    let shown = judge_each_object(control);
-    let shown: HashSet<_> = (shown.iter())
-        .map(|found| identity(found, found.consumer.map(|own| stands_for.unwrap_or(own))))
-        .collect();
-    for Blamed { violation, inherited } in all {
-        if inherited.is_none() && shown.contains(&identity(violation, violation.consumer)) {
-            *inherited = Some(name.into());
+impl Witness<'_> {
+    /// Marks what is among `shown`, the violations of this run in some view of it.
+    fn excuse(&self, all: &mut [Blamed], shown: &[Violation]) {
+        fn identity(
+            found: &Violation,
+            consumer: Option<usize>,
+        ) -> (&str, &str, Option<&Key>, Option<usize>) {
+            (found.rule.name, &found.cause, found.key.as_ref(), consumer)
         }
+        let shown: HashSet<_> = (shown.iter())
+            .map(|found| identity(found, found.consumer.map(|own| self.stands_for.unwrap_or(own))))
+            .collect();
+        for Blamed { violation, inherited, source } in all {
+            if inherited.is_none() && shown.contains(&identity(violation, violation.consumer)) {
+                *inherited = Some(self.name.into());
+                *source = self.nearest(violation).cloned();
+            }
+        }
+    }
+
+    /// Its violation that best explains one of the subject's. `None` if none has a bearing on it.
+    fn nearest(&self, wanted: &Violation) -> Option<&Violation> {
+        let nearness = |found: &Violation| {
+            let same_object = found.key.is_some() && found.key == wanted.key;
+            let same_end = found.is_about_end_state() && wanted.is_about_end_state();
+            [found.is_like(wanted), found.cause == wanted.cause, same_object, same_end]
+        };
+        let related = self.violations.iter().filter(|found| nearness(found).contains(&true));
+        related.max_by_key(|found| nearness(found))
     }
 }
 
@@ -130,12 +159,18 @@ fn one_for_each_cause(all: Vec<Blamed>) -> Vec<Blamed> {
 
 impl Blamed {
     pub(crate) fn own(violation: Violation) -> Self {
-        Self { violation, inherited: None }
+        Self { violation, inherited: None, source: None }
     }
 
     /// `trace` is the one that the violation was found in. The finding is not rated yet.
     pub(crate) fn finding(&self, scenario: &Scenario, trace: &Trace) -> Finding {
         let violation = explain(trace, &self.violation).expect("judging is a pure function");
-        Finding { inherited: self.inherited.clone(), ..Finding::of(scenario, trace, &violation) }
+        let source = self.inherited.as_ref().zip(self.source.as_ref());
+        let follows_from = source.map(|(control, source)| FindingId::of(control, source));
+        Finding {
+            inherited: self.inherited.clone(),
+            follows_from,
+            ..Finding::of(scenario, trace, &violation)
+        }
     }
 }

@@ -1,22 +1,32 @@
 //! Findings that a project has accepted.
 
 mod accept;
+mod bugs;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use watchcheck_model::{Profile, Scenario, SubjectInfo, Violation};
 
 pub use accept::KnownFile;
+pub(crate) use bugs::{Bug, bundled_entries};
 
 use crate::files::{FileKind, Source};
 use crate::finding::FindingId;
 use crate::{Error, Finding, ScenarioFile, rule_named};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/known");
+
+/// The first format that has `fixed`.
+const FORMAT_WITH_FIXED: u32 = 2;
+
+/// Causes of which some cases now go by another. An entry with the first still matches the second.
+const SPLIT_CAUSES: [(&str, &str); 1] =
+    [("no-growth-after-failed-watches", "no-growth-after-expired-watches")];
 
 /// One accepted finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,17 +52,34 @@ pub struct KnownFindings {
     entries: Vec<KnownFinding>,
     /// Those that a file takes over with `built-in = true`.
     built_in: Vec<KnownFinding>,
+    /// The bugs that a file takes off that list again. A file without the key does not keep track.
+    fixed: Option<BTreeSet<u32>>,
     scenario_files: Vec<PathBuf>,
-    pub(crate) borrowed: bool,
+    borrowed: bool,
+    is_for_another_kube: bool,
+}
+
+/// What a search expects of a known finding's scenario. The names are stored in reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Expectation {
+    /// Otherwise the entry is stale.
+    Shown,
+    /// It is stale once all the findings of its bug are gone.
+    ShownUntilListedAsFixed,
+    /// The entry was written for another build.
+    MayBeGone,
+    /// It is no longer accepted, and its scenario is a regression test.
+    Fixed,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    #[serde(rename = "format")]
-    _format: Option<u32>,
+    format: Option<u32>,
     #[serde(default, rename = "built-in")]
     built_in: bool,
+    fixed: Option<Spanned<Vec<Spanned<u32>>>>,
     #[serde(default)]
     finding: Vec<Entry>,
 }
@@ -71,11 +98,9 @@ struct Entry {
 impl KnownFindings {
     /// Those of the bundled kube release.
     pub fn bundled() -> Self {
-        let text = |name: &str| BUNDLED.get_file(name).and_then(|file| file.contents_utf8());
-        let index = text("kube.toml").unwrap_or_default();
-        let source =
-            Source { kind: FileKind::KnownFindings, name: "kube.toml".into(), text: index.into() };
-        Self::parse(&source, |name| ScenarioFile::parse(name, text(name).unwrap_or_default()))
+        let text = bundled_text("kube.toml").into();
+        let source = Source { kind: FileKind::KnownFindings, name: "kube.toml".into(), text };
+        Self::parse(&source, |name| ScenarioFile::parse(name, bundled_text(name)))
             .expect("the bundled files are checked by this crate's tests")
     }
 
@@ -104,9 +129,8 @@ impl KnownFindings {
     /// For a kube release other than the bundled one. The entries that `built-in = true` brought in
     /// need not reproduce there, but the file's own still must.
     #[must_use]
-    pub fn for_another_kube(mut self) -> Self {
-        self.built_in.iter_mut().for_each(|entry| entry.scenario = None);
-        self
+    pub fn for_another_kube(self) -> Self {
+        Self { is_for_another_kube: true, ..self }
     }
 
     /// Marks the list as written for another release of the subject. An entry that does not
@@ -121,13 +145,41 @@ impl KnownFindings {
         self.entries.extend(other.entries);
         self.scenario_files.extend(other.scenario_files);
         if self.built_in.is_empty() {
-            self.built_in = other.built_in;
+            (self.built_in, self.is_for_another_kube) = (other.built_in, other.is_for_another_kube);
+        }
+        if let Some(fixed) = other.fixed {
+            self.fixed.get_or_insert_default().extend(fixed);
         }
     }
 
     /// The entries.
     pub fn iter(&self) -> impl Iterator<Item = &KnownFinding> {
-        self.entries.iter().chain(&self.built_in)
+        self.entries.iter().chain(self.built_in.iter().filter(|entry| !self.is_fixed(entry)))
+    }
+
+    /// Only the entries that were written out, without those that `built-in = true` brought in.
+    pub(crate) fn without_built_in(self) -> Self {
+        Self { built_in: Vec::new(), fixed: None, ..self }
+    }
+
+    /// Every entry, those of fixed bugs too.
+    pub(crate) fn expectations(&self) -> impl Iterator<Item = (&KnownFinding, Expectation)> {
+        let of_own = if self.borrowed { Expectation::MayBeGone } else { Expectation::Shown };
+        let of_built_in = move |entry| match &self.fixed {
+            _ if self.is_fixed(entry) => Expectation::Fixed,
+            Some(_) => Expectation::ShownUntilListedAsFixed,
+            None if self.is_for_another_kube => Expectation::MayBeGone,
+            None => of_own,
+        };
+        let own = self.entries.iter().map(move |entry| (entry, of_own));
+        own.chain(self.built_in.iter().map(move |entry| (entry, of_built_in(entry))))
+    }
+
+    fn is_fixed(&self, built_in: &KnownFinding) -> bool {
+        let has_bug = |fixed: &BTreeSet<u32>| {
+            Bug::of_entry(built_in.identity()).is_some_and(|bug| fixed.contains(&bug.number))
+        };
+        self.fixed.as_ref().is_some_and(has_bug)
     }
 
     /// Sets a finding's `known` and `reason`.
@@ -136,7 +188,8 @@ impl KnownFindings {
         let subjects = std::iter::once(&finding.subject).chain(shared).map(String::as_str);
         let entry = self.entry_for(subjects, &finding.rule, &finding.cause);
         finding.reason = entry.map(|entry| entry.reason.clone());
-        finding.known = entry.is_some() || finding.inherited.is_some();
+        let has_returned = finding.bundled_entry().is_some_and(|entry| self.is_fixed(entry));
+        finding.known = entry.is_some() || (finding.inherited.is_some() && !has_returned);
     }
 
     /// Whether a violation of this subject's is on the list.
@@ -153,7 +206,9 @@ impl KnownFindings {
         rule: &str,
         cause: &str,
     ) -> Option<&KnownFinding> {
-        subjects.find_map(|name| self.iter().find(|entry| entry.identity() == (name, rule, cause)))
+        subjects.find_map(|name| {
+            self.iter().find(|entry| entry.subject == name && entry.matches(rule, cause))
+        })
     }
 
     fn parse(
@@ -161,6 +216,7 @@ impl KnownFindings {
         mut open: impl FnMut(&str) -> Result<ScenarioFile, Error>,
     ) -> Result<Self, Error> {
         let document: Document = source.toml()?;
+        let fixed = document.fixed_bugs(source)?;
         let entries = document.finding.into_iter().map(|entry| {
             let Entry { subject, rule, cause, profile, reason, scenario } = entry;
             rule_named(rule.get_ref())
@@ -172,14 +228,41 @@ impl KnownFindings {
             Ok(KnownFinding { subject, rule: rule.into_inner(), cause, profile, reason, scenario })
         });
         let built_in = if document.built_in { Self::bundled().entries } else { Vec::new() };
-        Ok(Self { entries: entries.collect::<Result<_, _>>()?, built_in, ..Self::default() })
+        Ok(Self { entries: entries.collect::<Result<_, _>>()?, built_in, fixed, ..Self::default() })
     }
+}
+
+impl Document {
+    fn fixed_bugs(&self, source: &Source) -> Result<Option<BTreeSet<u32>>, Error> {
+        let Some(list) = &self.fixed else { return Ok(None) };
+        if self.format.is_some_and(|format| format < FORMAT_WITH_FIXED) {
+            let problem = format!("`fixed` needs `format = {FORMAT_WITH_FIXED}`");
+            return Err(source.error(Some(list.span()), &problem));
+        }
+        if !self.built_in {
+            let problem = "`fixed` takes bugs off the built-in list, so it needs `built-in = true`";
+            return Err(source.error(Some(list.span()), problem));
+        }
+        let number = |given: &Spanned<u32>| match Bug::numbered(*given.get_ref()) {
+            Some(bug) => Ok(bug.number),
+            None => {
+                let problem =
+                    format!("there is no bug {given}; they go from 1 to {}", Bug::all().len());
+                Err(source.error(Some(given.span()), &problem))
+            }
+        };
+        list.get_ref().iter().map(number).collect::<Result<_, _>>().map(Some)
+    }
+}
+
+fn bundled_text(name: &str) -> &'static str {
+    BUNDLED.get_file(name).and_then(|file| file.contents_utf8()).unwrap_or_default()
 }
 
 /// Where a list was read from is no part of its value.
 impl PartialEq for KnownFindings {
     fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter()) && self.borrowed == other.borrowed
+        self.expectations().eq(other.expectations()) && self.borrowed == other.borrowed
     }
 }
 
@@ -198,11 +281,14 @@ impl KnownFinding {
     }
 
     pub(crate) fn id(&self) -> FindingId {
-        let Self { subject, rule, cause, .. } = self;
-        FindingId { subject: subject.clone(), rule: rule.clone(), cause: cause.clone() }
+        FindingId::new(self.identity())
     }
 
     pub(crate) fn is_about(&self, violation: &Violation) -> bool {
-        self.rule == violation.rule.name && self.cause == violation.cause
+        self.matches(violation.rule.name, &violation.cause)
+    }
+
+    fn matches(&self, rule: &str, cause: &str) -> bool {
+        self.rule == rule && (self.cause == cause || SPLIT_CAUSES.contains(&(&self.cause, cause)))
     }
 }

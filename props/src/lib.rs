@@ -73,6 +73,7 @@
 //! - [`Probe`] shows readiness, consumers and your own invariants to the rules.
 //! - [`Pipeline::explore`] tries every interleaving within [`Bounds`].
 //! - [`ScenarioBuilder`] and [`Pipeline::run`] give one trace, for a snapshot test.
+//! - [`kube_suite!`] checks kube itself, from a test in its own workspace.
 //! - [`Subject::new`] and [`Search`] check a whole client that is not built on kube.
 //!
 //! With no feature, this crate depends on no kube release, and works beside any from 0.92 on. The
@@ -83,6 +84,7 @@ mod builder;
 mod check;
 #[cfg(all(feature = "net", unix))]
 mod client;
+mod diff;
 mod escape;
 mod explore;
 mod files;
@@ -102,12 +104,16 @@ mod search;
 mod server;
 mod shrink;
 mod stored_report;
+mod suite;
 mod tally;
+mod test_case;
 mod trace_file;
 
 pub use builder::ScenarioBuilder;
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
+#[doc(hidden)]
+pub use diff::Diff;
 #[doc(hidden)]
 pub use escape::{printable, shell_word};
 pub use explore::{Bounds, Explorer};
@@ -127,6 +133,7 @@ pub use search::{Progress, Search, Shard};
 #[cfg(feature = "net")]
 pub use server::{ServerCheck, ServerOutcome};
 pub use shrink::shrink;
+pub use suite::KubeSuite;
 pub use trace_file::TraceFile;
 #[cfg(feature = "kube")]
 pub use watchcheck_harness::kube::{core_subjects, derived_subjects};
@@ -145,12 +152,12 @@ pub mod scenario {
     pub use watchcheck_model::{Aim, Annotation, BodyFormat, Labels, Quirk, Step};
 }
 
-/// What [`pipeline!`] expands to.
+/// What [`pipeline!`] and [`kube_suite!`] expand to.
 #[doc(hidden)]
 pub mod for_macro {
     pub use futures::stream::BoxStream;
     pub use futures::{FutureExt, Stream, StreamExt};
-    pub use watchcheck_harness::{Resource, watcher_config};
+    pub use watchcheck_harness::{Resource, kube_subject_modules, watcher_config};
 
     pub use crate::pipeline::control_parts::*;
     pub use crate::pipeline::{Adapter, Controls, Lacking, PredicateFilter};

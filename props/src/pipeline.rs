@@ -6,7 +6,6 @@ pub(crate) mod control_parts;
 mod controls;
 mod optional;
 mod probe;
-mod saved;
 
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -14,8 +13,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use watchcheck_harness::{Resource, Session, Subject};
-use watchcheck_model::{ClientConfig, Profile, Promise, Scenario, Trace, View, client_rules};
+use watchcheck_harness::{Control, Resource, Session, Subject};
+use watchcheck_model::{ClientConfig, Profile, Scenario, Trace, View, client_rules};
 
 pub use adapter::Adapter;
 pub use controls::Controls;
@@ -23,11 +22,11 @@ pub use optional::{Lacking, PredicateFilter};
 pub use probe::Probe;
 
 use crate::files::nearest;
-use crate::{Bounds, Error, KnownFindings, Report, Search, Verdict, replay};
+use crate::test_case::{SAVED_FOLDER, TestCase, or_panic};
+use crate::{Bounds, Error, KnownFindings, Report, Search, replay};
 
 const DEFAULT_CASES: u64 = 3000;
 const USUAL_PAGE_SIZE: u32 = 500;
-const SAVED_FOLDER: &str = "watchcheck-regressions";
 
 /// Your code on top of kube's watcher, made by [`pipeline!`](crate::pipeline!). End with
 /// [`check`](Self::check), [`explore`](Self::explore) or [`run`](Self::run).
@@ -37,8 +36,7 @@ const SAVED_FOLDER: &str = "watchcheck-regressions";
 #[must_use = "call `check`, `explore` or `run`"]
 pub struct Pipeline<K> {
     subject: Subject,
-    bare: Subject,
-    adapters: Vec<(Subject, Promise)>,
+    controls: Vec<Control>,
     resource: Resource,
     sample: Value,
     package: PathBuf,
@@ -88,13 +86,14 @@ impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
                 start(api, config, probe)
             })
         };
-        let adapters = controls.adapters.into_iter();
+        let bare = Control { subject: control("bare", controls.bare), promise: None };
+        let adapters = controls.adapters.into_iter().map(|(name, promise, start)| Control {
+            subject: control(name, start),
+            promise: Some(promise),
+        });
         Pipeline {
             subject,
-            bare: control("bare", controls.bare),
-            adapters: adapters
-                .map(|(name, promise, start)| (control(name, start), promise))
-                .collect(),
+            controls: std::iter::once(bare).chain(adapters).collect(),
             resource,
             sample: json!({}),
             package: package.into(),
@@ -146,6 +145,12 @@ impl<K: DeserializeOwned> Pipeline<K> {
     /// Fails on a broken *should* too. Without this, that is a warning.
     pub fn strict(self) -> Self {
         Self { strict: true, ..self }
+    }
+
+    /// Makes every finding the pipeline's own, even one that kube's code alone shows. That suits a
+    /// test of kube itself, or of code that must make up for kube's bugs.
+    pub fn no_inheritance(self) -> Self {
+        Self { controls: Vec::new(), ..self }
     }
 
     /// Leaves out a rule that does not suit your design. The report lists it as skipped.
@@ -207,7 +212,7 @@ impl<K: DeserializeOwned> Pipeline<K> {
         assert!(!report.has_failures(), "\n{report}");
         or_panic(advice::check_selection(&traces[0]));
         print!("{report}");
-        advice::tell_of_ignored_writes(&self.test_name(), &report);
+        advice::tell_of_ignored_writes(&self.test().name, &report);
         traces.remove(0)
     }
 
@@ -223,10 +228,13 @@ impl<K: DeserializeOwned> Pipeline<K> {
             let kind = std::any::type_name::<K>();
             Error(format!("the pipeline needs a valid `{kind}` from `.sample(..)`: {problem}"))
         })?;
-        let bare = self.bare.clone().watching(resource.clone());
-        let mut subject = self.subject.clone().watching(resource.clone()).built_on(bare);
-        for (adapter, promise) in &self.adapters {
-            subject = subject.fed_by(adapter.clone().watching(resource.clone()), *promise);
+        let mut subject = self.subject.clone().watching(resource.clone());
+        for control in &self.controls {
+            let code = control.subject.clone().watching(resource.clone());
+            subject = match control.promise {
+                Some(promise) => subject.fed_by(code, promise),
+                None => subject.built_on(code),
+            };
         }
         let mut search = Search::new(vec![if self.strict { subject } else { subject.lenient() }]);
         search.profiles.retain(|profile| *profile <= self.profile);
@@ -238,24 +246,21 @@ impl<K: DeserializeOwned> Pipeline<K> {
 
     #[track_caller]
     fn assert(&self, run: impl FnOnce(&Search) -> Report) {
-        let (mut search, folder) = (self.checked_search(), self.package.join(&self.saved));
-        let test = self.test_name();
-        search.monitor = advice::progress(&test);
-        let earlier = or_panic(saved::first_failure(&folder, &search.subjects[0], &search.known));
+        let (mut search, test) = (self.checked_search(), self.test());
+        search.monitor = test.progress();
+        let earlier = or_panic(test.first_saved_failure(|file| {
+            Ok(replay(&search.subjects, &file.scenario, &search.known).0)
+        }));
         or_panic(earlier.as_ref().map_or(Ok(()), advice::check_runtime));
         let mut report = earlier.unwrap_or_else(|| {
             let mut report = run(&search);
             or_panic(advice::check_runtime(&report));
-            saved::save_failures(&folder, &mut report);
+            test.save_failures(&mut report);
             report
         });
-        for finding in report.findings.iter_mut().filter(|finding| finding.scenario.is_some()) {
-            finding.reproduce = Some(format!("cargo test {test}"));
-        }
         advice::add_to(&mut report, std::any::type_name::<K>());
-        assert!(report.verdict() == Verdict::Pass, "\n{report}");
-        print!("{report}");
-        advice::tell_of_ignored_writes(&test, &report);
+        test.assert(&mut report);
+        advice::tell_of_ignored_writes(&test.name, &report);
     }
 
     /// The search, once the test itself is known to be sound.
@@ -263,21 +268,11 @@ impl<K: DeserializeOwned> Pipeline<K> {
     fn checked_search(&self) -> Search {
         let search = or_panic(self.search());
         or_panic(advice::check_start(&search, std::any::type_name::<K>()));
-        advice::tell_of_dropped_fields(&self.test_name(), &self.sample);
+        advice::tell_of_dropped_fields(&self.test().name, &self.sample);
         search
     }
 
-    fn test_name(&self) -> String {
-        // The test harness names each thread after its test.
-        let thread = std::thread::current();
-        thread.name().filter(|name| *name != "main").unwrap_or(self.subject.name()).into()
-    }
-}
-
-#[track_caller]
-fn or_panic<T>(result: Result<T, Error>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
+    fn test(&self) -> TestCase {
+        TestCase::current(self.subject.name(), self.package.join(&self.saved))
     }
 }

@@ -3,11 +3,14 @@
 mod client_coverage;
 mod conclude;
 mod coverage;
+mod finding_text;
 mod folder;
+mod groups;
 mod html;
 mod junit;
 mod markdown;
 mod merge;
+mod replays;
 mod save;
 #[cfg(test)]
 mod tests;
@@ -22,12 +25,14 @@ use watchcheck_model::Profile;
 
 use crate::escape::printable_json;
 use crate::files::{FileKind, Source};
-use crate::finding::{FindingId, Standing};
+use crate::finding::FindingId;
 use crate::stored_report::{self, Stop, is_zero};
 use crate::{Error, Finding, Shard, TraceFile};
 pub(crate) use conclude::Mode;
 #[cfg(all(feature = "net", unix))]
-pub(crate) use {folder::Folder, text::counted};
+pub(crate) use folder::Folder;
+pub(crate) use replays::Replay;
+pub(crate) use {finding_text::subjects_in_brief, groups::Group, text::counted};
 
 /// How much of a shard's report its traces may take, so that it can still be read.
 const TRACE_BYTES_MAX: usize = 6 << 20;
@@ -45,7 +50,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Pass => "pass",
             Self::Fail => "fail",
@@ -91,6 +96,8 @@ pub struct Report {
     pub stale: Vec<String>,
     /// The same findings, by their parts.
     pub(crate) stale_findings: Vec<FindingId>,
+    /// What the scenario of each known finding showed.
+    pub(crate) replays: Vec<Replay>,
     /// Remarks that do not affect the verdict.
     pub notes: Vec<String>,
     /// For each subject, how often it met each situation that the search must reach.
@@ -187,7 +194,7 @@ impl Report {
     }
 
     /// Every reason why a pass would be hollow.
-    fn doubts(&self) -> Vec<String> {
+    pub(crate) fn doubts(&self) -> Vec<String> {
         let mut doubts = self.inconclusive.clone();
         if self.cases == 0 && doubts.is_empty() {
             doubts.push("no case was run".into());
@@ -211,7 +218,7 @@ impl Report {
     }
 
     /// Whether it is one of several shards.
-    fn is_part(&self) -> bool {
+    pub(crate) fn is_part(&self) -> bool {
         self.shard.is_some_and(|shard| shard.count() > 1)
     }
 
@@ -219,10 +226,6 @@ impl Report {
         let mut findings: Vec<_> = self.findings.iter().collect();
         findings.sort_by_key(|finding| finding.standing());
         findings
-    }
-
-    fn count(&self, standing: Standing) -> u64 {
-        self.findings.iter().filter(|finding| finding.standing() == standing).count() as u64
     }
 
     /// The releases that made this report, such as `watchcheck 0.1.0, kube 5.3.0`.

@@ -3,6 +3,7 @@
 mod conclude;
 mod crew;
 mod reduce;
+mod replay_known;
 mod reruns;
 mod shard;
 

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use watchcheck_model::{Level, Profile};
 
+use crate::known::Expectation;
 use crate::{Exploration, Plan, Shard, Skipped};
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +45,8 @@ pub(crate) struct Report {
     stale: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     stale_findings: Vec<FindingId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replays: Vec<Replay>,
     #[serde(default)]
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -67,6 +70,15 @@ struct FindingId {
 }
 
 #[derive(Serialize, Deserialize)]
+struct Replay {
+    #[serde(flatten)]
+    finding: FindingId,
+    expected: Expectation,
+    shows: bool,
+    behaviour: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Finding {
     rule: String,
     cause: String,
@@ -80,6 +92,13 @@ pub(crate) struct Finding {
     inherited: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     shares_code_with: Vec<String>,
+    /// For scripts. A reader works it out again.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    bug: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    follows_from: Option<FindingId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    shown_with: Vec<FindingId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     warning: bool,
     steps: usize,

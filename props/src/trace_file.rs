@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use watchcheck_model::{Clock, Reply, Trace, What, exercised, judge};
+use watchcheck_model::{Clock, Reply, Scenario, Trace, What, exercised, judge};
 
 use crate::escape::printable_json;
 use crate::files::{FileKind, Source};
@@ -57,6 +57,10 @@ impl TraceFile {
     /// The trace.
     pub fn trace(&self) -> &Trace {
         &self.content.trace
+    }
+
+    pub(crate) fn scenario(&self) -> Option<&Scenario> {
+        self.scenario.as_ref().map(|file| &file.scenario)
     }
 
     /// Holds the trace against this release's rules. A new *should* finding fails if it did in the

@@ -1,1 +1,1 @@
-//! Named scenarios and their reviewed traces. All of it is in `tests/`.
+//! The reviewed traces of the bundled scenarios, and the tests of the docs. All of it is in `tests/`.

@@ -100,11 +100,64 @@ fn the_subjects_page_lists_every_subject() {
 }
 
 #[test]
-fn the_findings_page_covers_every_known_cause() {
-    let page = fs::read_to_string("../docs/evidence/findings.md").unwrap();
-    for known in KnownFindings::bundled().iter() {
-        assert!(page.contains(&format!("`{}`", known.cause)), "{}", known.cause);
+fn the_maintainer_s_guide_shows_files_that_are_run() {
+    let files = [
+        ("Cargo.toml", "package.toml", "toml", "#"),
+        ("known.toml", "known.toml", "toml", "#"),
+        ("tests/suite.rs", "suite.rs", "rust", "//"),
+    ];
+    let blocks = files.map(|(name, source, language, comment)| {
+        let text = fs::read_to_string(format!("../subjects/maintainer/{source}")).unwrap();
+        format!("```{language}\n{comment} listwatch/{name}\n{text}```\n")
+    });
+    assert_generated("../docs/guides/fix-a-bug.md", &[("files", blocks.join("\n"))]);
+}
+
+#[test]
+fn the_findings_page_says_what_the_reports_do() {
+    let list = |file: &str, key: &str| {
+        let text = fs::read_to_string(format!("../props/known/{file}")).unwrap();
+        text.parse::<toml::Table>().unwrap()[key].as_array().unwrap().clone()
+    };
+    let (bugs, known) = (list("bugs.toml", "bug"), list("kube.toml", "finding"));
+    let kinds = [
+        ("bug", "bug", "Bugs"),
+        ("documented", "documented behaviour", "Documented behaviour"),
+        ("broken-server", "needs a broken server", "With a broken server"),
+    ];
+    let mut table =
+        "| # | Title | Kind | Harm | Mildest profile | Rule |\n|--:|---|---|---|---|---|\n"
+            .to_owned();
+    let mut sections = String::new();
+    for (kind, name, heading) in kinds {
+        writeln!(sections, "## {heading}\n").unwrap();
+        for bug in bugs.iter().filter(|bug| bug["kind"].as_str() == Some(kind)) {
+            let text = |key: &str| bug[key].as_str().unwrap();
+            let entries =
+                known.iter().filter(|it| bug["causes"].as_array().unwrap().contains(&it["cause"]));
+            let each = |key: &str, form: fn(&str) -> String| {
+                let mut all: Vec<_> =
+                    entries.clone().map(|it| form(it[key].as_str().unwrap())).collect();
+                all.sort();
+                all.dedup();
+                all.join(", ")
+            };
+            let code = |word: &str| format!("`{word}`");
+            let link = |file: &str| format!("[`{file}`](../../props/known/{file})");
+            let (number, title) = (bug["number"].as_integer().unwrap(), text("title"));
+            let (harm, profile, rule) = (text("harm"), each("profile", code), each("rule", code));
+            writeln!(table, "| {number} | {title} | {name} | {harm} | {profile} | {rule} |")
+                .unwrap();
+            writeln!(sections, "### {number}. {title}\n\n{}\n", text("about")).unwrap();
+            writeln!(sections, "- **Place:** {}", text("place")).unwrap();
+            if bug.get("fix").is_some() {
+                writeln!(sections, "- **Fix:** {}", text("fix")).unwrap();
+            }
+            writeln!(sections, "- **Cause:** {}", each("cause", code)).unwrap();
+            writeln!(sections, "- **Scenario:** {}\n", each("scenario", link)).unwrap();
+        }
     }
+    assert_generated("../docs/evidence/findings.md", &[("table", table), ("bugs", sections)]);
 }
 
 #[test]

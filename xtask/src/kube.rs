@@ -1,6 +1,9 @@
 //! Builds the `watchcheck` commands against another kube: a published release or a checkout.
 
+mod checkout;
+mod edit;
 mod package;
+mod published;
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+pub(crate) use checkout::{Checkout, Fix};
+pub(crate) use edit::{Edit, line_start};
 pub(crate) use package::{Package, quoted};
+pub(crate) use published::Published;
 use serde_json::Value;
 
 use crate::workspace::run;

@@ -1,8 +1,10 @@
 //! Contributor commands, run as `cargo xtask`.
 
 mod clients;
+mod fixes;
 mod install;
 mod kube;
+mod maintainer;
 mod mutants;
 mod outside;
 mod page;
@@ -21,8 +23,12 @@ enum Task {
     Kube(kube::Kube),
     /// Check that the search finds the bugs that kube shipped, and not in the releases that fixed them
     TrackRecord(track_record::TrackRecord),
+    /// Check our fixes for kube's bugs, each alone and all together
+    Fixes(fixes::Fixes),
     /// Use the library from a crate outside this repository, through a git dependency
     Outside,
+    /// Fix, half-fix and break a kube checkout, with the suite in its own workspace
+    Maintainer,
     /// Install the binary from a path and from git, run it with the checkout gone, and package it
     Install,
     /// Mutate a copy of kube-runtime, and see what the rules and its own tests catch
@@ -37,7 +43,9 @@ fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Task::parse() {
         Task::Kube(kube) => kube.run(),
         Task::TrackRecord(record) => record.run(),
+        Task::Fixes(fixes) => fixes.run(),
         Task::Outside => outside::run_all(),
+        Task::Maintainer => maintainer::run_all(),
         Task::Install => install::run_all(),
         Task::Mutants(mutants) => mutants.run(),
         Task::Clients(clients) => clients.run(),

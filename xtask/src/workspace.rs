@@ -1,8 +1,8 @@
 //! Where things are, and how to run other programs.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -18,8 +18,7 @@ pub(crate) fn cache(name: &str) -> Result<PathBuf> {
     let base = env::var_os("WATCHCHECK_CACHE")
         .map_or_else(|| root().join("target/subjects"), PathBuf::from);
     let folder = std::path::absolute(base.join(name))?;
-    std::fs::create_dir_all(&folder)
-        .with_context(|| format!("cannot create {}", folder.display()))?;
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     Ok(folder)
 }
 
@@ -42,6 +41,17 @@ pub(crate) fn cargo() -> Command {
         }
     }
     cargo
+}
+
+/// Leaves an unchanged file alone, so that cargo does not rebuild. Says whether it wrote.
+pub(crate) fn write_if_changed(path: &Path, content: impl AsRef<[u8]>) -> Result<bool> {
+    if fs::read(path).is_ok_and(|old| old == content.as_ref()) {
+        return Ok(false);
+    }
+    (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| fs::write(path, content))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(true)
 }
 
 /// Runs a command to its end, and fails if it does.

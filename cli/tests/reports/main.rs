@@ -1,6 +1,7 @@
 //! The output folder, `judge`, `--accept` and the terminal, as a user meets them.
 
 mod accept;
+mod diff;
 mod folder;
 mod judge;
 mod terminal;

@@ -29,7 +29,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "no-growth-after-ended-streaming-lists",
         "no-growth-after-ended-watches",
         "no-jitter",
-        "no-reset-after-recovery",
+        NO_RESET,
         "gave-up",
         STOPPED_ASKING,
     ],
@@ -40,6 +40,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     check,
 };
 
+pub(super) const NO_RESET: &str = "no-reset-after-recovery";
 pub(super) const STOPPED_ASKING: &str = "stopped-asking";
 
 /// A watch that lasted this long worked, even if nothing happened on it.
@@ -110,7 +111,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             check_spin(trace, &setbacks, out);
             // Real time is too short for delays to grow, and too noisy to tell jitter.
             if trace.subject.clock() == Clock::Virtual {
-                check_delays(&setbacks, out);
+                check_delays(trace, &setbacks, out);
             }
         }
     }
@@ -154,7 +155,7 @@ fn check_reset(trace: &Trace, out: &mut Verdicts) {
                 let delay = at - trace.entries[failure].at;
                 let first = *first_delay.get_or_insert(delay);
                 if is_fresh && delay >= GROWN.max(4 * first) {
-                    out.report_at(Level::Should, "no-reset-after-recovery", failure, || {
+                    out.report_at(Level::Should, NO_RESET, failure, || {
                         let expected = format!("a delay like the first, of {first} ms");
                         (expected, format!("{delay} ms, after minutes without trouble"))
                     });
@@ -216,7 +217,7 @@ fn is_hasty(trace: &Trace, setback: &Setback) -> bool {
 }
 
 /// Judges the first ten delays that the subject chose itself after setbacks of one kind.
-fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
+fn check_delays(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
     let [.., before, last] = setbacks else { return };
     if setbacks.len() <= STREAK || own_delay(before, last).is_none() {
         return;
@@ -234,7 +235,9 @@ fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
     let sum = |delays: &[Millis]| delays.iter().sum::<Millis>();
     let has_grown = sum(late) >= 2 * sum(early) || late.iter().any(|delay| *delay >= GROWN);
     if !has_grown && !may_be_two_schedules(&alike, &delays) {
-        out.report_at(Level::Should, &format!("no-growth-after-{}", last.kind), last.entry, || {
+        let kind =
+            if expires_after_load(trace, before, last) { "expired-watches" } else { last.kind };
+        out.report_at(Level::Should, &format!("no-growth-after-{kind}"), last.entry, || {
             ("delays that grow while the trouble lasts".into(), shown())
         });
     }
@@ -243,6 +246,14 @@ fn check_delays(setbacks: &[Setback], out: &mut Verdicts) {
             ("delays with a random part, so that clients do not retry in step".into(), shown())
         });
     }
+}
+
+/// A subject that loads again after an HTTP 410 meets it as it would the 410 event, and its delays
+/// fail to grow for the same reason.
+fn expires_after_load(trace: &Trace, before: &Setback, last: &Setback) -> bool {
+    let between = &trace.entries[before.entry..last.entry];
+    (last.kind, last.status) == ("failed-watches", Some(410))
+        && between.iter().any(|entry| matches!(entry.what, What::Snapshot(..)))
 }
 
 /// An HTTP layer that retries some statuses has a schedule of its own, beside the watcher's. Where

@@ -9,8 +9,8 @@ use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
 use crate::describe::named;
 use crate::object::same_version;
 use crate::{
-    ChangeKind, Key, Marker, Millis, Object, Observation, Promise, Reply, Shown, Trace, Version,
-    WatchEvent, What,
+    ChangeKind, Key, Marker, Millis, Object, Observation, Promise, Reply, RequestId, Shown, Trace,
+    Version, WatchEvent, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -33,7 +33,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "absence-missed",
         "unchanged-object-passed",
         "ran-before-ready",
-        "waiter-never-woken",
+        NEVER_WOKEN,
     ],
     topic: Topic::EndState,
     outlasts: Harm::Confusing,
@@ -41,6 +41,8 @@ pub(super) static RULE: ClientRule = ClientRule {
     chance,
     check,
 };
+
+pub(super) const NEVER_WOKEN: &str = "waiter-never-woken";
 
 /// A filter may forget an object after this long, so that its memory stays bounded.
 const FILTER_MEMORY: Millis = 3_600_000;
@@ -66,7 +68,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         } else if !woken {
             let ready = What::Observed(Observation::Ready);
             let entry = trace.entries.iter().position(|entry| entry.what == ready);
-            out.report("waiter-never-woken", entry.unwrap_or(end), || {
+            out.report(NEVER_WOKEN, entry.unwrap_or(end), || {
                 (format!("{name} wakes once the cache is ready"), "it is still waiting".into())
             });
         }
@@ -249,13 +251,18 @@ impl<'a> Consumer<'a> {
                     (ends_load, is_past_false_marker) = (!was_whole, true);
                 }
                 What::Reply(
-                    _,
+                    id,
                     Reply::Event(WatchEvent::Change { kind: ChangeKind::Deleted, object, initial }),
                 ) if object.key == *key => {
                     is_in_load = false;
                     if (!initial || is_past_false_marker) && !object.undecodable {
-                        let cause =
-                            if paused { "delete-missed-while-paused" } else { "delete-missed" };
+                        // A watcher that is not fooled by a false marker is still in its load.
+                        let may_be_in_sync = *initial || self.may_be_unread(*id, entry);
+                        let cause = match paused {
+                            _ if may_be_in_sync => "delete-found-by-resync-missed",
+                            true => "delete-missed-while-paused",
+                            false => "delete-missed",
+                        };
                         news = news.or(Some((cause, entry)));
                     }
                 }
@@ -272,6 +279,18 @@ impl<'a> Consumer<'a> {
             }
         }
         news
+    }
+
+    /// A watcher may give a stream up at an event that it cannot decode, and sync again. What had been
+    /// sent behind that event then reaches it only through the sync.
+    fn may_be_unread(&self, request: RequestId, entry: usize) -> bool {
+        let (before, after) = self.trace.entries.split_at(entry);
+        let is_undecodable = |what: &What| {
+            matches!(what, What::Reply(id, reply)
+                if *id == request && reply.objects().iter().any(|object| object.undecodable))
+        };
+        before.iter().any(|earlier| is_undecodable(&earlier.what))
+            && after.iter().any(|later| matches!(later.what, What::Snapshot(..)))
     }
 
     fn last_word(&self, key: &Key) -> String {

@@ -3,8 +3,8 @@
 use super::chances::first;
 use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Topic, Verdicts};
 use crate::{
-    Breach, Ending, Event, Millis, Observation, Reply, Request, RequestId, Shown, Trace, Version,
-    WatchEvent, What,
+    Breach, Ending, Event, Marker, Millis, Observation, Reply, Request, RequestId, Shown, Trace,
+    Version, WatchEvent, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -30,6 +30,9 @@ pub(super) static RULE: ClientRule = ClientRule {
     chance,
     check,
 };
+
+/// How the causes end in which an error came without its status.
+pub(super) const LOSES_STATUS: &str = "loses-status";
 
 /// A failure that the consumer must hear of before the subject's next request.
 struct Owed {
@@ -64,6 +67,11 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 }) =>
             {
                 owed = owed.or(Some(Owed::new(index, "missing-marker", None)));
+            }
+            What::Reply(_, Reply::Event(WatchEvent::Bookmark { marker, .. })) => {
+                // Only its events can tell whether a subject took a false marker for the end.
+                let may_end = *marker == Marker::False && !trace.subject.shows(Shown::Events);
+                markerless.take_if(|_| *marker == Marker::End || may_end);
             }
             What::Reply(id, reply) => owed = owed.or(failure(&trace.requests[*id], reply, index)),
             What::Observed(Observation::Error { status, .. }) => {
@@ -124,7 +132,7 @@ impl Owed {
 
     fn report(self, out: &mut Verdicts) {
         let (ending, actual) = match self.garbled {
-            true => ("loses-status", "errors without that status"),
+            true => (LOSES_STATUS, "errors without that status"),
             false => ("unreported", "no error"),
         };
         out.report(&format!("{}-{ending}", self.kind), self.entry, || {

@@ -16,7 +16,7 @@ pub struct Violation {
     pub cause: SmolStr,
     /// How binding this cause is.
     pub level: Level,
-    /// The index of the guilty entry.
+    /// The index of the entry that the rule knows it by. [`Violation::mistake`] is for readers.
     pub entry: usize,
     /// The index of the consumer that it concerns, if any.
     pub consumer: Option<usize>,

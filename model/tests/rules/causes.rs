@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use watchcheck_model::{
-    Aim, Annotation, Event, Observation, Promise, Quirk, Request, Scope, Step, Stop, Strategy,
-    SubjectInfo, VersionMatch, View, causes_of, client_rules, judge,
+    Aim, Annotation, Event, Mistake, Observation, Promise, Quirk, Request, Scope, Step, Stop,
+    Strategy, SubjectInfo, VersionMatch, View, causes_of, client_rules, judge,
 };
 
 use crate::puppet::*;
@@ -26,6 +26,12 @@ fn assert_shown(rule: &str, rows: Rows) {
         let shown = found.iter().find(|found| found.rule.name == rule && found.cause == cause);
         let shown = shown.unwrap_or_else(|| panic!("{cause} is not among {found:#?}\n{trace}"));
         assert_ne!(shown.expected, shown.actual, "{cause}");
+        match shown.mistake(&trace) {
+            Mistake::Act(entry) => assert!(trace.entries[entry].what.is_by_subject(), "{cause}"),
+            Mistake::Omission { before, what, .. } => {
+                assert!(before < trace.entries.len() && !what.is_empty(), "{cause}")
+            }
+        }
     }
 }
 

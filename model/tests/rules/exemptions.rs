@@ -128,3 +128,14 @@ fn a_delete_that_is_taken_for_an_upsert_breaks_mirror() {
     assert_eq!(causes(Promise::Mirror, &[("x", 0)]), NONE);
     assert_eq!(causes(Promise::Touches, &[("x", 4)]), NONE);
 }
+
+#[test]
+fn a_delete_that_a_correct_watcher_meets_only_in_a_sync_goes_by_that_cause() {
+    let knows =
+        |steps: &[Step]| Puppet::promising(Promise::Mirror, steps).list().learns(&[("x", 2)]);
+    let behind_bad_event =
+        [SYNC, Step::Corrupt { object: key("y") }, delete("y"), delete("x"), SYNC];
+    let read_on = knows(&behind_bad_event).watch(3);
+    assert_eq!(read_on.clone().causes("consumers-learn"), ["delete-missed"]);
+    assert_eq!(read_on.list().causes("consumers-learn"), ["delete-found-by-resync-missed"]);
+}

@@ -24,7 +24,7 @@ fn explore(search: &Search, bounds: Bounds) -> (Seen, u64) {
         assert!(!ledger.cut_off && !ledger.too_deep);
         assert_eq!(ledger.audits.conclude(&mut ledger.tally), None, "{:?}", search.subjects);
         for candidate in ledger.tally.candidates {
-            let Blamed { violation, inherited } = &candidate.blamed;
+            let Blamed { violation, inherited, .. } = &candidate.blamed;
             let name = format!("{} {} {inherited:?}", violation.rule.name, violation.cause);
             let rank = (candidate.rank.harshness, candidate.rank.steps);
             seen.findings.entry(name).and_modify(|best| *best = rank.min(*best)).or_insert(rank);

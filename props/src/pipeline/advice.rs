@@ -2,31 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde_json::Value;
 use watchcheck_harness::{Runner, Watchdog};
 use watchcheck_model::{Trace, judge};
 
-use crate::{Error, Progress, Report, Search, Skipped, Verdict, printable};
-
-const PROGRESS_SECONDS: u64 = 20;
-
-/// Says now and then that a long search is alive. It gets past the test harness's capture.
-pub(super) fn progress(test: &str) -> Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync> {
-    let (test, told) = (test.to_owned(), AtomicU64::new(0));
-    Arc::new(move |Progress { share, elapsed, .. }| {
-        let period = elapsed.as_secs() / PROGRESS_SECONDS;
-        if told.swap(period, Relaxed) < period {
-            let slow = period == 1 && cfg!(debug_assertions);
-            let hint = if slow { "; `opt-level = 1` for dependencies speeds it up" } else { "" };
-            let _ = writeln!(io::stderr(), "{test}: about {:.0}% done{hint}", share * 100.0);
-        }
-        ControlFlow::Continue(())
-    })
-}
+use crate::{Error, Report, Search, Skipped, Verdict, printable};
 
 /// Says which parts of the sample no object gets.
 pub(super) fn tell_of_dropped_fields(test: &str, sample: &Value) {

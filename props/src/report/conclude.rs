@@ -40,6 +40,10 @@ impl Report {
         self.command == Mode::Server.name()
     }
 
+    pub(crate) fn is_of_one_scenario(&self) -> bool {
+        [Mode::Replay, Mode::Judge].iter().any(|mode| self.command == mode.name())
+    }
+
     /// A known finding no longer reproduces.
     pub(crate) fn add_stale(&mut self, finding: FindingId) {
         if !self.stale_findings.contains(&finding) {
@@ -57,7 +61,7 @@ impl Report {
     }
 
     /// The gravest first. Among those, the bare watcher's, which have the plainest traces.
-    pub(super) fn sort_findings(&mut self) {
+    pub(crate) fn sort_findings(&mut self) {
         let subjects = self.plan.as_ref().map_or(&[][..], |plan| &plan.subjects);
         let place = |finding: &Finding| subjects.iter().position(|name| *name == finding.subject);
         self.findings.sort_by(|a, b| {

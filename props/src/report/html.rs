@@ -4,8 +4,10 @@ mod diagram;
 mod finding;
 mod tables;
 
+use super::groups::Group;
 use super::text::counted;
 use super::{Report, Verdict};
+use crate::Finding;
 use crate::escape::markup;
 use crate::finding::Standing;
 
@@ -24,7 +26,7 @@ impl Report {
             self.rules_table(),
             self.situations_table(),
             self.section_of("Known findings", Standing::Known),
-            self.inherited_section(),
+            self.section_of("Inherited findings", Standing::Inherited),
             self.footer(),
         ];
         format!(
@@ -59,7 +61,7 @@ impl Report {
         facts.extend(self.provisos());
         facts.extend(self.shard.map(|shard| format!("shard {shard}")));
         facts.push(self.versions());
-        let stale = self.stale.iter().map(|entry| super::text::stale_line(entry));
+        let stale = self.stalenesses().into_iter().map(|stale| stale.advice);
         let doubts = self.doubts().into_iter().map(|doubt| format!("Inconclusive: {doubt}"));
         format!(
             "<header id=\"verdict\" class=\"{verdict}\">\n<p class=\"command\">watchcheck {}</p>\n\
@@ -71,33 +73,32 @@ impl Report {
         )
     }
 
-    fn cards(&self, standing: Standing, subject: Option<&str>) -> String {
-        let all = self.findings.iter().enumerate();
-        let chosen = all.filter(|(_, finding)| {
-            finding.standing() == standing && subject.is_none_or(|name| name == finding.subject)
-        });
-        chosen.map(|(number, found)| finding::card(found, number, self.is_of_server())).collect()
-    }
-
     fn section_of(&self, title: &str, standing: Standing) -> String {
-        section(&standing.to_string(), title, &self.cards(standing, None))
+        let groups = self.groups().into_iter().filter(|group| group.standing() == standing);
+        let cards: String = groups.map(|group| self.cards(&group)).collect();
+        section(&standing.to_string(), title, &cards)
     }
 
-    fn inherited_section(&self) -> String {
-        let folds = self.inherited_counts().into_iter().map(|(subject, count)| {
-            format!(
-                "<details class=\"fold\"><summary><b>{}</b> shows {} of kube itself</summary>\n\
-                 {}</details>\n",
-                markup(subject),
-                counted(count, "finding"),
-                self.cards(Standing::Inherited, Some(subject))
-            )
-        });
-        section("inherited", "Inherited findings", &folds.collect::<String>())
+    /// The lead's card, and the others in a fold beneath it.
+    fn cards(&self, group: &Group) -> String {
+        let card = |found: &Finding| {
+            let number = self.findings.iter().position(|other| std::ptr::eq(other, found));
+            finding::card(found, number.unwrap_or_default(), self.is_of_server())
+        };
+        let others: String = group.others().iter().map(|found| card(found)).collect();
+        match group.others().len() as u64 {
+            0 => card(group.lead()),
+            count => format!(
+                "{}<details class=\"fold others\"><summary>The same bug in {}</summary>\n\
+                 {others}</details>\n",
+                card(group.lead()),
+                counted(count, "more finding"),
+            ),
+        }
     }
 
     fn footer(&self) -> String {
-        let lines = self.notes.iter().cloned().chain(self.plan_lines());
+        let lines = self.notes.iter().cloned().chain(self.plan_lines(usize::MAX));
         section("run", "About this run", &list(lines))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::coverage::RuleOutcome;
-use super::text::stale_line;
+use super::replays::Staleness;
 use crate::Finding;
 use crate::escape::{markup, markup_lines};
 
@@ -45,8 +45,8 @@ impl Report {
         let doubts = self.doubts();
         let doubt = (!doubts.is_empty())
             .then(|| ("error", format!("inconclusive: {}", doubts.join("; ")), doubts.join("\n")));
-        let stale = self.stale.iter().map(|entry| {
-            (format!("stale: {entry}"), Some(("error", stale_line(entry), String::new())))
+        let stale = self.stalenesses().into_iter().map(|Staleness { name, advice }| {
+            (format!("stale: {name}"), Some(("error", advice, String::new())))
         });
         let cases = [("conclusive".into(), doubt)].into_iter().chain(stale).collect();
         Suite { name: "watchcheck run", cases }

@@ -30,6 +30,7 @@ impl Report {
             merged.findings.iter_mut().for_each(|finding| known.mark(finding));
         }
         merged.sort_findings();
+        merged.assess_replays();
         Ok(merged)
     }
 
@@ -51,6 +52,12 @@ impl Report {
             for (name, count) in counts {
                 let total = ours.entry(name).or_default();
                 *total = total.saturating_add(count);
+            }
+        }
+        for replay in other.replays {
+            match self.replays.iter_mut().find(|ours| ours.finding == replay.finding) {
+                Some(ours) => ours.shows |= replay.shows,
+                None => self.replays.push(replay),
             }
         }
         add_rules(&mut self.checked, other.checked);

@@ -8,6 +8,7 @@ use watchcheck_model::{Scenario, Trace};
 
 use super::Report;
 use super::folder::{Folder, INHERITED};
+use super::groups::Group;
 use crate::names::{claim, file_stem};
 use crate::policy::Leniency;
 use crate::{Error, ScenarioFile, TraceFile};
@@ -168,7 +169,7 @@ impl Report {
             } else if finding.scenario_text.is_some() {
                 self.notes.push(format!("{stem}.trace.json is not saved: it is too large to keep"));
             }
-            let text = self.bug_report(&finding, "#");
+            let text = self.bug_report(&Group { findings: vec![&finding] }, "#");
             finding.markdown = saver.write(format!("{stem}.md"), &text, &mut self.notes);
         }
         self.findings[index] = finding;

@@ -1,108 +1,56 @@
-//! A report as text. A finding reads like a compiler error.
+//! A report as text.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Report;
-use super::coverage::distinct;
+use super::groups::Group;
 use crate::finding::Standing;
-use crate::{Exploration, Finding, printable};
+use crate::{Exploration, printable};
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = self.standing().severity();
-        let mut lines = vec![format!("{severity}[{}]: {}", self.rule, self.cause)];
-        lines.push(match self.scenario_text {
-            Some(_) => format!(
-                "  --> {}, {} profile, {}, {}",
-                self.subject,
-                self.profile,
-                counted(self.objects as u64, "object"),
-                counted(self.steps as u64, "step")
-            ),
-            None => format!("  --> {}", self.subject),
-        });
-        let field = |name: &str, text: &str| format!("{name:>10}: {text}");
-        lines.push(field(&self.level.to_string(), &self.guarantee));
-        lines.push(field("expected", &self.expected));
-        lines.push(field("actual", &self.actual));
-        lines.push("   |".into());
-        lines.extend(self.evidence_lines());
-        lines.push("   |".into());
-        lines.extend(self.inherited.iter().map(|bare| field("from", bare)));
-        lines.extend(self.reason.iter().map(|reason| field("accepted", reason)));
-        match (&self.reproduce, &self.scenario_text) {
-            (Some(command), _) => lines.push(field("replay", command)),
-            // Saving failed or was not asked for, and the scenario must not be lost.
-            (None, Some(text)) if self.scenario.is_none() => {
-                lines.extend(text.lines().map(|line| format!("     {line}").trim_end().to_owned()));
-            }
-            _ => {}
-        }
-        lines.iter().try_for_each(|line| writeln!(f, "{}", printable(line)))
-    }
-}
+/// A longer line would not fit a usual terminal.
+const COLUMNS: usize = 100;
 
-impl Finding {
-    pub(super) fn evidence_lines(&self) -> Vec<String> {
-        let mark = |guilty| if guilty { ">>" } else { "  " };
-        let lines = self.evidence.iter();
-        lines.map(|line| format!("{} | {}", mark(line.guilty), printable(&line.text))).collect()
-    }
-}
-
-/// The alternate form, `{:#}`, also shows known and inherited findings in full, and counts each
-/// situation.
+/// The alternate form, `{:#}`, shows every finding in full and on its own, and counts each situation.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let in_full = f.alternate();
-        let mut full = self.gravest_first().into_iter().filter(|found| in_full || !found.known);
-        full.try_for_each(|finding| writeln!(f, "{finding}"))?;
-        if in_full {
+        if f.alternate() {
+            self.gravest_first().into_iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
             self.write_situations(f)?;
-        } else if self.findings.iter().any(|finding| finding.known) {
-            writeln!(f, "{}", self.brief_lines())?;
+        } else {
+            self.open_groups().iter().try_for_each(|group| writeln!(f, "{group}"))?;
+            let brief = self.brief_lines();
+            if !brief.is_empty() {
+                writeln!(f, "{brief}")?;
+            }
         }
-        let mut lines = self.remarks().into_iter().chain(self.summary());
+        let width = if f.alternate() { usize::MAX } else { COLUMNS };
+        let mut lines = self.remarks().into_iter().chain(self.summary(width));
         lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
     }
 }
 
 impl Report {
-    /// A line for each known finding, and for each inherited one, however many subjects have it.
-    pub(super) fn brief_lines(&self) -> String {
-        let known = self.findings.iter().filter(|finding| finding.standing() == Standing::Known);
-        let known =
-            known.map(|Finding { rule, cause, subject, profile, scenario_text, .. }| {
-                let profile = scenario_text.as_ref().map(|_| format!(", {profile}"));
-                format!("known[{rule}]: {cause} ({subject}{})", profile.unwrap_or_default())
-            });
-        let mut heirs = BTreeMap::<_, Vec<_>>::new();
-        for finding in self.findings.iter().filter(|found| found.standing() == Standing::Inherited)
-        {
-            heirs.entry((&finding.rule, &finding.cause)).or_default().push(finding);
+    /// What is shown in full: each bug that is not accepted, and what is left of a half-fixed one.
+    pub(super) fn open_groups(&self) -> Vec<Group<'_>> {
+        let mut open = self.groups();
+        open.retain(|group| !group.lead().known);
+        for finding in self.half_fixed().into_iter().filter(|finding| finding.known) {
+            if open.iter().all(|group| !group.findings.contains(&finding)) {
+                open.push(Group { findings: vec![finding] });
+            }
         }
-        let inherited = heirs.into_iter().map(|((rule, cause), findings)| {
-            let sources = distinct(findings.iter().filter_map(|found| found.inherited.as_deref()));
-            let subjects = match findings[..] {
-                [only] => only.subject.clone(),
-                _ => counted(findings.len() as u64, "subject"),
-            };
-            format!(
-                "inherited[{rule}]: {cause} ({subjects}, from kube's {})",
-                sources.join(" and ")
-            )
-        });
-        known.chain(inherited).map(|line| printable(&line) + "\n").collect()
+        open
     }
 
-    /// The subjects that have inherited findings, and how many.
-    pub(super) fn inherited_counts(&self) -> Vec<(&str, u64)> {
-        let count = |subject| {
-            let own = self.findings.iter().filter(|finding| finding.subject == subject);
-            (subject, own.filter(|found| found.standing() == Standing::Inherited).count() as u64)
-        };
-        self.subjects().into_iter().map(count).filter(|(_, count)| *count > 0).collect()
+    /// A line for each accepted bug.
+    pub(super) fn brief_lines(&self) -> String {
+        let mut accepted = self.groups();
+        accepted.retain(|group| group.lead().known);
+        let mut lines: Vec<_> = accepted.iter().map(Group::brief).collect();
+        if accepted.iter().any(|group| group.lead().bug().is_some()) {
+            lines.push("read more of kube's bugs in watchcheck's docs/evidence/findings.md".into());
+        }
+        lines.iter().map(|line| printable(line) + "\n").collect()
     }
 
     pub(super) fn remarks(&self) -> Vec<String> {
@@ -119,7 +67,7 @@ impl Report {
             |line: &String| self.has_failures() && missed.iter().any(|missed| missed.line == *line);
         let notes = self.notes.iter().chain(met_by_others).filter(|note| !is_noise(note));
         let notes = notes.map(|note| format!("note: {note}"));
-        let stale = self.stale.iter().map(|entry| format!("error: {}", stale_line(entry)));
+        let stale = self.stalenesses().into_iter().map(|it| format!("error: {}", it.advice));
         let doubts = self.doubts().into_iter().filter(|doubt| !is_noise(doubt));
         let doubts = doubts.map(|doubt| format!("inconclusive: {doubt}"));
         skipped.chain(unexercised).chain(notes).chain(stale).chain(doubts).collect()
@@ -136,7 +84,8 @@ impl Report {
         Ok(())
     }
 
-    pub(super) fn plan_lines(&self) -> Vec<String> {
+    /// Subjects whose names do not fit the width are counted.
+    pub(super) fn plan_lines(&self, width: usize) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some(plan) = &self.plan {
             let profiles: Vec<_> = plan.profiles.iter().map(|profile| profile.name()).collect();
@@ -145,7 +94,13 @@ impl Report {
             let shard = self.shard.map(|shard| format!("shard {shard}"));
             let settings = settings.chain(shard).collect::<Vec<_>>().join(", ");
             lines.push(format!("{}: {settings}", self.command));
-            lines.push(format!("subjects: {}", plan.subjects.join(", ")));
+            let subjects = format!("subjects: {}", plan.subjects.join(", "));
+            lines.push(match &plan.subjects[..] {
+                all @ [first, .., last] if subjects.len() > width => {
+                    format!("subjects: {}, from {first} to {last}", all.len())
+                }
+                _ => subjects,
+            });
             lines.push(format!("profiles: {}", profiles.join(", ")));
         }
         lines
@@ -157,8 +112,8 @@ impl Report {
         (counts().filter(|count| **count > 0).count(), counts().count())
     }
 
-    pub(super) fn summary(&self) -> Vec<String> {
-        let mut lines = self.plan_lines();
+    pub(super) fn summary(&self, width: usize) -> Vec<String> {
+        let mut lines = self.plan_lines(width);
         if let (met, all @ 1..) = self.situations_reached() {
             lines.push(format!("situations: {met} of {all} reached"));
         }
@@ -206,10 +161,6 @@ impl Report {
         }
         provisos
     }
-}
-
-pub(super) fn stale_line(entry: &str) -> String {
-    format!("{entry} no longer reproduces; take it off the known findings")
 }
 
 pub(crate) fn counted(count: u64, noun: &str) -> String {

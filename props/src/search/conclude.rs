@@ -1,7 +1,7 @@
 //! From what a search saw to its report: shrinks each finding, and replays the known ones.
 
-use watchcheck_harness::{Runner, Subject, Watchdog};
-use watchcheck_model::{Scenario, Situation, Violation, judge_briefly};
+use watchcheck_harness::{Subject, Watchdog};
+use watchcheck_model::{Scenario, Situation, Violation};
 
 use super::reduce::reduce;
 use super::reruns::Reruns;
@@ -9,9 +9,6 @@ use super::{Harvest, Search, Stoppage};
 use crate::stored_report::Stop;
 use crate::tally::{Candidate, Tally};
 use crate::{Finding, Report};
-
-/// A subject that depends on hash order shows a finding only now and then.
-const REPLAYS_MAX: u32 = 20;
 
 impl Search {
     /// `required` says whether a subject must have met a situation for a pass to count.
@@ -56,35 +53,9 @@ impl Search {
             self.replay_known(&mut report, &mut reruns, subject);
         }
         report.conclude(&self.policy(), harvest.started.elapsed());
+        report.assess_replays();
         self.subjects.iter().for_each(|subject| report.note_resemblances(subject));
         report
-    }
-
-    fn replay_known(&self, report: &mut Report, reruns: &mut Reruns, subject: &Subject) {
-        for known in self.known.iter().filter(|known| known.subject == subject.name()) {
-            let Some(scenario) = &known.scenario else { continue };
-            let (played, scenario, wanted) =
-                (subject.clone(), subject.translate(scenario).into_owned(), known.clone());
-            let is_shown = move |watchdog: &Watchdog| {
-                (0..REPLAYS_MAX).any(|_| {
-                    let trace = Runner::new(watchdog, &played).play(&scenario).finish();
-                    judge_briefly(&trace).iter().any(|found| wanted.is_about(found))
-                })
-            };
-            // A replay that hung says nothing of whether the finding is gone.
-            if reruns.run(report, is_shown) == Some(false) {
-                let entry = known.id();
-                let is_found =
-                    report.findings.iter().any(|found| found.identity() == known.identity());
-                match self.known.borrowed {
-                    _ if is_found => report.notes.push(format!(
-                        "{entry} is not fixed: its scenario no longer shows it, but the search does"
-                    )),
-                    true => report.notes.push(format!("this build does not show {entry}")),
-                    false => report.add_stale(entry),
-                }
-            }
-        }
     }
 }
 

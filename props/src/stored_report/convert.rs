@@ -1,6 +1,7 @@
 //! Between a report and its stored form.
 
 use crate::finding::{Columns, FindingId, Rank};
+use crate::report::Replay;
 use crate::{EvidenceLine, Finding, Report, stored_report as stored};
 
 /// Converts both ways between two structs. The first fields are alike in both, and the rest follow as
@@ -30,10 +31,15 @@ both_ways! {
         command, cases, seconds, build, plan, shard, exploration, stopped_by, checked, unexercised,
         ignored_writes, skipped, inconclusive, stale, notes, situations
     } from report
-    store { findings: each(report.findings), stale_findings: each(report.stale_findings) }
+    store {
+        findings: each(report.findings),
+        stale_findings: each(report.stale_findings),
+        replays: each(report.replays)
+    }
     load {
         findings: each(report.findings),
         stale_findings: stale_findings(report.stale_findings, &report.stale),
+        replays: each(report.replays),
         enclosures: Default::default()
     }
 }
@@ -45,10 +51,15 @@ both_ways! {
         actual, scenario_text
     } from finding
     store {
+        bug: finding.bug().map(|bug| bug.number),
+        follows_from: finding.follows_from.map(Into::into),
+        shown_with: each(finding.shown_with),
         evidence: each(finding.evidence),
         rank: (finding.rank.harshness, finding.rank.steps, finding.rank.case)
     }
     load {
+        follows_from: finding.follows_from.map(Into::into),
+        shown_with: each(finding.shown_with),
         evidence: each(finding.evidence),
         rank: Rank { harshness: finding.rank.0, steps: finding.rank.1, case: finding.rank.2 },
         recorded: Default::default()
@@ -59,6 +70,12 @@ both_ways! {
     EvidenceLine { text, guilty } from line
     store { columns: line.columns.map(Into::into) }
     load { columns: line.columns.map(Into::into) }
+}
+
+both_ways! {
+    Replay { expected, shows, behaviour } from replay
+    store { finding: replay.finding.into() }
+    load { finding: replay.finding.into() }
 }
 
 both_ways! { Columns { at, actor, action, detail } from columns store {} load {} }

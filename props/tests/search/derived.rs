@@ -20,7 +20,12 @@ fn search(subjects: Vec<Subject>) -> Search {
 }
 
 fn own(report: &Report) -> BTreeSet<(&str, &str, &str)> {
-    report.findings.iter().filter(|f| f.inherited.is_none()).map(|f| f.identity()).collect()
+    report
+        .findings
+        .iter()
+        .filter(|f| f.inherited.is_none() && f.hits > 0)
+        .map(|f| f.identity())
+        .collect()
 }
 
 #[test]
@@ -41,6 +46,15 @@ fn the_search_finds_no_new_finding_and_inherits_only_what_is_on_record() {
         let is_recorded = known.iter().any(|k| k.rule == finding.rule && k.cause == finding.cause);
         assert!(is_recorded || seen_from_above.contains(&finding.cause.as_str()), "{finding}");
     }
+}
+
+#[test]
+fn a_marker_that_came_after_all_is_not_missing() {
+    let text = "client.streaming = true\nserver.quirks = ['no-marker']\nsteps = [{ do = 'answer' }, \
+                { do = 'bookmark', annotation = 'unasked' }, { do = 'wait', seconds = 400 }]";
+    let (report, traces) = replay(&[subject("controller")], &scenario(text), &Default::default());
+    assert!(traces[0].to_string().contains("#1 close"), "{}", traces[0]);
+    assert_eq!(report.findings, []);
 }
 
 /// Replays a scenario on a built-in subject, which must pass with a finding of this cause.

@@ -71,7 +71,7 @@ fn check_variants<T: Debug>(name: &str, load: impl Fn(&Path) -> Result<T, Error>
     for rest in [&b""[..], b"\"new\": ]] =", b"\xFF\xD8\xD8", too_deep.as_bytes()] {
         for start in encodings(declaration) {
             let error = load_bytes(&[&start, rest].concat()).unwrap_err();
-            let newest = if name == "scenario.toml" { 2 } else { 1 };
+            let newest = if name.ends_with(".toml") { 2 } else { 1 };
             let expected = format!(
                 "saved: it has format 3, which is newer than the format {newest} that this \
                  watchcheck reads; upgrade watchcheck"
@@ -168,6 +168,14 @@ fn known_findings_of_format_1_open() {
     assert_eq!((bare.profile, &*bare.reason), (None, "Our schema is enforced."));
     assert_eq!(bare.scenario, None);
     check_variants("known.toml", KnownFindings::load);
+}
+
+#[test]
+fn known_findings_of_format_2_open() {
+    let known = KnownFindings::load(&kept_in_format(2, "known.toml")).unwrap();
+    let has = |cause| known.iter().any(|entry| entry.cause == cause);
+    assert!(has("own-cause") && has("false-marker-believed"));
+    assert!(!has("retries-watch-after-http-410") && !has("change-found-by-resync-missed"));
 }
 
 #[test]

@@ -178,9 +178,17 @@ fn stock_controllers_pass_and_name_what_they_inherit() {
     for code in [Code::Controller, Code::ControllerBehindCheck, Code::StreamingController] {
         let report = pipeline(code).strict().search().unwrap().check(1500, 1);
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
-        let named = "inherited[consumers-learn]: change-never-received (pipeline, from kube's ";
+        let named = "inherited: 5. HTTP 410 on a watch is retried for ever (stale cache)";
         assert!(report.to_string().contains(named), "{report}");
     }
+}
+
+#[test]
+fn a_pipeline_without_inheritance_fails_on_kubes_bugs() {
+    let stale = known_scenario("stale-reconcile");
+    pipeline(Code::Controller).run(&stale);
+    let failure = crate::panic_of(|| drop(pipeline(Code::Controller).no_inheritance().run(&stale)));
+    assert!(failure.contains(&format!("error[consumers-learn]: {LOST_UPDATE}")), "{failure}");
 }
 
 #[test]

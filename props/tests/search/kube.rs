@@ -19,6 +19,7 @@ fn the_search_finds_just_the_known_findings_at_their_recorded_profiles() {
     let found: BTreeSet<_> =
         report.findings.iter().map(|f| (f.identity(), Some(f.profile))).collect();
     assert_eq!(found, recorded);
+    assert!(report.findings.iter().all(|finding| finding.hits > 0), "one was only replayed");
     for known in known.iter() {
         assert_eq!(known.profile, known.scenario.as_ref().map(|scenario| scenario.profile()));
     }

@@ -4,6 +4,7 @@ mod consumers;
 mod derived;
 mod field_selectors;
 mod files;
+mod fixing;
 mod formats;
 mod inheritance;
 mod known;
@@ -13,6 +14,7 @@ mod merging;
 mod misbehaving;
 mod rules;
 mod shards;
+mod suite;
 mod wish_list;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

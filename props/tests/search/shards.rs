@@ -72,7 +72,8 @@ fn a_merge_refuses_missing_repeated_and_mismatched_shards() {
 fn a_shard_says_that_it_needs_a_merge_and_an_empty_one_is_no_pass() {
     let shard = |part: &str| {
         let mut search = kube_search();
-        search.shard = Some(part.parse().unwrap());
+        // The scenarios of the known findings would exercise more.
+        (search.shard, search.known) = (Some(part.parse().unwrap()), Default::default());
         search.check(1, 1)
     };
     assert!(

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Built;
-use crate::workspace::{cache, cargo, root, target};
+use crate::workspace::{cache, cargo, root, target, write_if_changed};
 
 /// The first major releases with a configurable `predicate_filter`, and with a retry layer.
 const FILTER_SETTINGS: u64 = 3;
@@ -38,8 +38,8 @@ impl Package {
         let folder = cache(&format!("kube/{name}"))?;
         let name = format!("watchcheck-kube-{name}");
         let needs = needs(&folder, source).context("cannot resolve its dependencies")?;
-        write_if_changed(&folder.join("Cargo.toml"), &(manifest(&name, source, &needs) + extra))?;
-        write_if_changed(&folder.join("main.rs"), &crate_root(&needs))?;
+        write_if_changed(&folder.join("Cargo.toml"), manifest(&name, source, &needs) + extra)?;
+        write_if_changed(&folder.join("main.rs"), crate_root(&needs))?;
         // Our lockfile pins everything that the two builds have in common.
         let lock = fs::read_to_string(root().join("Cargo.lock"))?;
         if write_if_changed(&folder.join("seed.lock"), &lock)? {
@@ -148,6 +148,7 @@ opt-level = 0
 fn crate_root(needs: &Needs) -> String {
     let modules = [
         ("backoff", needs.backoff_crate),
+        ("default_client", false),
         ("predicate", needs.major < FILTER_SETTINGS),
         ("retry", needs.major < DEFAULT_RETRY),
         ("subjects/mod", false),
@@ -162,21 +163,12 @@ fn crate_root(needs: &Needs) -> String {
 use watchcheck_harness::*;
 
 fn main() -> std::process::ExitCode {
-    let (core, derived) = (subjects::core_subjects(), subjects::derived_subjects());
-    watchcheck_cli::main(watchcheck_cli::Build::other(core, derived))
+    let derived = subjects::derived_subjects(Some(default_client::subject()));
+    watchcheck_cli::main(watchcheck_cli::Build::other(subjects::core_subjects(), derived))
 }
 "
 }
 
 pub(crate) fn quoted(path: &Path) -> String {
     toml::Value::from(path.to_string_lossy().as_ref()).to_string()
-}
-
-/// Leaves an unchanged file alone, so that cargo does not rebuild. Says whether it wrote.
-fn write_if_changed(path: &Path, text: &str) -> Result<bool> {
-    if fs::read_to_string(path).is_ok_and(|old| old == text) {
-        return Ok(false);
-    }
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(true)
 }

@@ -1,7 +1,7 @@
 //! A copy of the bundled kube-runtime, and the two judges that are built on it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::Fate;
 use super::list::Mutant;
 use super::merging;
-use crate::kube::{Package, quoted};
-use crate::workspace::{cache, cargo, root, run, target};
+use crate::kube::{Package, Published, quoted};
+use crate::workspace::{cache, cargo, run, target, write_if_changed};
 
 /// Most mutants fall to the first search, so the second is rarely paid for.
 const SEARCHES: [&str; 2] = ["check --seed 1 --cases 1500", "check --seed 2 --cases 20000"];
@@ -51,9 +51,12 @@ pub(super) struct Bench {
 
 impl Bench {
     pub(super) fn new() -> Result<Self> {
-        let (published, version) = bundled_runtime()?;
+        let published = Published::find("kube-runtime")?;
+        let version = &published.version;
         let source = cache("mutants")?.join("kube-runtime");
-        copy_folder(&published, &source)?;
+        for (path, content) in published.files()? {
+            write_if_changed(&source.join(path), content)?;
+        }
         // Publishing drops the tests' dependency on `kube`, which is given by path.
         let manifest = fs::read_to_string(source.join("Cargo.toml"))?
             + &format!(
@@ -144,31 +147,4 @@ impl Bench {
 
 fn quiet(command: &mut Command) -> &mut Command {
     command.stdout(Stdio::null()).stderr(Stdio::null())
-}
-
-/// Where cargo keeps the source of the kube-runtime that this workspace uses, and its version.
-fn bundled_runtime() -> Result<(PathBuf, String)> {
-    let arguments = ["metadata", "--format-version=1", "--filter-platform=host-tuple"];
-    let output = cargo().args(arguments).current_dir(root()).stderr(Stdio::inherit()).output()?;
-    let metadata: Value = serde_json::from_slice(&output.stdout)?;
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let runtime = packages.find(|package| package["name"] == "kube-runtime");
-    let field = |name: &str| runtime?[name].as_str();
-    let folder = field("manifest_path").and_then(|path| Path::new(path).parent());
-    let (folder, version) = folder.zip(field("version")).context("kube-runtime is not in use")?;
-    Ok((folder.into(), version.into()))
-}
-
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let copy = to.join(entry.file_name());
-        match entry.file_type()?.is_dir() {
-            true => copy_folder(&entry.path(), &copy)?,
-            // Written anew, so that cargo sees the change if a stopped run left a mutant here.
-            false => fs::write(copy, fs::read(entry.path())?)?,
-        }
-    }
-    Ok(())
 }

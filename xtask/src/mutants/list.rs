@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::kube::{Edit, line_start};
 use crate::workspace::{cache, cargo, root, run};
 
 const CARGO_MUTANTS: &str = "27.1.0";
@@ -35,8 +36,7 @@ struct Place {
 impl Place {
     /// Lines and columns count characters from 1.
     fn offset(&self, text: &str) -> usize {
-        let lines = text.split_inclusive('\n').take(self.line - 1);
-        let start: usize = lines.map(str::len).sum();
+        let start = line_start(text, self.line);
         start + text[start..].chars().take(self.column - 1).map(char::len_utf8).sum::<usize>()
     }
 }
@@ -77,10 +77,8 @@ pub(super) fn seeded(source: &Path) -> Result<Vec<Mutant>> {
     #[derive(Deserialize)]
     struct Fault {
         name: String,
-        file: String,
-        line: usize,
-        from: String,
-        to: String,
+        #[serde(flatten)]
+        edit: Edit,
     }
     #[derive(Deserialize)]
     struct List {
@@ -88,13 +86,10 @@ pub(super) fn seeded(source: &Path) -> Result<Vec<Mutant>> {
     }
     let list: List =
         toml::from_str(&fs::read_to_string(root().join("subjects/kube/seeded.toml"))?)?;
-    let mutant = |Fault { name, file, line, from, to }| {
-        let file = format!("src/{file}");
-        let text = fs::read_to_string(source.join(&file))?;
-        let start = Place { line, column: 1 }.offset(&text);
-        let found = text[start..].lines().next().and_then(|line| line.find(&from));
-        let start = start + found.with_context(|| format!("{file}:{line} has no `{from}`"))?;
-        Ok(Mutant { name, seeded: true, file, bytes: start..start + from.len(), replacement: to })
+    let mutant = |Fault { name, edit }| {
+        let file = format!("src/{}", edit.file);
+        let bytes = edit.place_in(&fs::read_to_string(source.join(&file))?)?;
+        Ok(Mutant { name, seeded: true, file, bytes, replacement: edit.to })
     };
     list.seeded.into_iter().map(mutant).collect()
 }

@@ -1,6 +1,7 @@
 //! Every built-in subject that is made of kube's code.
 //!
-//! This folder must compile against every kube release from 0.92.0 on.
+//! This folder must compile against every kube release from 0.92.0 on. It may use only kube,
+//! k8s-openapi and the crates in `for_suite`.
 
 mod controllers;
 mod one_object;
@@ -13,8 +14,8 @@ mod watchers;
 use controllers::Played;
 pub(super) use resources::Widget;
 use watchcheck_model::Strategy;
+pub(super) use watchers::{api, watch};
 
-use super::retry::RETRIES;
 use crate::Subject;
 
 const WATCHERS: [&str; 2] = ["list-watch", "streaming-list"];
@@ -27,10 +28,9 @@ pub fn core_subjects() -> Vec<Subject> {
     ]
 }
 
-/// What is built on that watcher, and so shares its findings.
-pub fn derived_subjects() -> Vec<Subject> {
+/// What is built on that watcher, with the one such subject that is made elsewhere.
+pub(crate) fn derived_subjects(default_client: Option<Subject>) -> Vec<Subject> {
     let either = Strategy::Unknown;
-    let default_client = Subject::new("default-client", either, watchers::default_client);
     let controller = |name, played| {
         Subject::pipeline(name, move |session| controllers::run(session, played))
             .showing_errors()
@@ -39,14 +39,15 @@ pub fn derived_subjects() -> Vec<Subject> {
             .beside(resources::children())
             .beside(resources::gadgets())
     };
-    let subjects = [
+    let watchers = [
         Subject::new("metadata-watcher", either, watchers::metadata)
             .watching(resources::children()),
         Subject::new("dynamic-objects", either, watchers::dynamic).watching(resources::gadgets()),
         Subject::new("custom-resource", either, watchers::custom).watching(resources::widgets()),
         Subject::new("cluster-scoped", either, watchers::cluster_scoped)
             .watching(resources::roles()),
-        if RETRIES { default_client.retrying() } else { default_client },
+    ];
+    let adapters = [
         Subject::pipeline("watch-object", one_object::watch).showing_errors(),
         Subject::pipeline("await-condition", one_object::await_changes)
             .skipping("no-needless-list", "each call of await_condition starts with a list"),
@@ -60,5 +61,6 @@ pub fn derived_subjects() -> Vec<Subject> {
         controller("controller-watches", Played::Watched),
     ];
     let bare = Subject::new("bare", either, watchers::config_maps);
-    subjects.map(|subject| subject.built_on(bare.clone()).sharing_code_with(&WATCHERS)).into()
+    let subjects = watchers.into_iter().chain(default_client).chain(adapters);
+    subjects.map(|subject| subject.built_on(bare.clone()).sharing_code_with(&WATCHERS)).collect()
 }

@@ -16,7 +16,7 @@ use super::super::backoff::with_default_backoff;
 use crate::Recorder;
 
 /// All that kube's runtime asks of an object's type.
-pub(super) trait Kind:
+pub(crate) trait Kind:
     Resource<DynamicType: Clone + Eq + Hash + Send + Sync> + Clone + Debug + Send + Sync + 'static
 {
 }

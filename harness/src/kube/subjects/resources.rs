@@ -15,12 +15,15 @@ const GROUP: &str = "example.com";
 
 /// A custom resource. Its `spec` is required, so a bookmark does not decode as one.
 #[derive(Clone, Debug, Deserialize)]
+// The caller of `kube_suite!` may have no serde of its own.
+#[serde(crate = "serde")]
 pub(crate) struct Widget {
     metadata: ObjectMeta,
     pub(super) spec: WidgetSpec,
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(crate = "serde")]
 pub(super) struct WidgetSpec {
     pub(super) size: u32,
 }

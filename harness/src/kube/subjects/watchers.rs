@@ -1,4 +1,4 @@
-//! The watcher and its store, on each kind of resource and client.
+//! The watcher and its store, on each kind of resource.
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -8,9 +8,7 @@ use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
-use tower_http::decompression::Decompression;
 
-use super::super::retry::with_default_retry;
 use super::record::{Kind, drain, reflected};
 use super::resources::{Widget, gadget_type};
 use crate::{ClientConfig, Session, watcher_config};
@@ -20,7 +18,7 @@ pub(super) fn client(session: &Session) -> Client {
 }
 
 /// The collection that the scenario names.
-pub(super) fn api<K>(client: Client, config: &ClientConfig) -> Api<K>
+pub(crate) fn api<K>(client: Client, config: &ClientConfig) -> Api<K>
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
 {
@@ -61,14 +59,11 @@ pub(super) async fn metadata(session: Session) {
     drain(events, &session.recorder, drop).await;
 }
 
-/// kube builds these layers only on top of a socket, so they are stacked here in its order.
-pub(super) async fn default_client(session: Session) {
-    let service = Decompression::new(with_default_retry(session.service.clone()));
-    let client = Client::new(service.no_br().no_deflate().no_zstd(), "default");
-    watch(api::<ConfigMap>(client, &session.config), (), session).await;
-}
-
-async fn watch<K: Kind + DeserializeOwned>(api: Api<K>, kind: K::DynamicType, session: Session) {
+pub(crate) async fn watch<K: Kind + DeserializeOwned>(
+    api: Api<K>,
+    kind: K::DynamicType,
+    session: Session,
+) {
     let events = watcher(api, watcher_config!(&session.config));
     let events = reflected(events, Writer::new(kind), session.recorder.clone());
     drain(events, &session.recorder, drop).await;

@@ -9,15 +9,22 @@ use crate::{Finding, rule_named};
 
 pub(super) fn card(finding: &Finding, number: usize, of_server: bool) -> String {
     let Finding { rule, cause, subject, level, guarantee, expected, actual, .. } = finding;
-    let source =
-        rule_named(rule).map(|rule| format!(" <a href=\"{}\">Source</a>", markup(rule.source)));
+    let source = rule_named(rule)
+        .map(|rule| format!(" <a href=\"{}\">The rule's source</a>", markup(rule.source)));
     let [rule, cause, subject, guarantee, expected, actual] =
         [rule, cause, subject, guarantee, expected, actual].map(|text| markup(text));
     let (standing, open) = (finding.standing(), if finding.known { "" } else { " open" });
     let diagram = if of_server { diagram::exchange(finding) } else { diagram::sequence(finding) };
+    let heading = match finding.bug() {
+        Some(bug) => {
+            let title = markup(&bug.to_string().replace('`', ""));
+            format!("<b>{title}</b> <span class=\"quiet\">{rule}: {cause} in {subject}</span>")
+        }
+        None => format!("<b>{rule}</b>: {cause} <span class=\"quiet\">in {subject}</span>"),
+    };
     format!(
         "<details class=\"finding {standing}\"{open}>\n<summary><span class=\"badge\">{standing}</span> \
-         <b>{rule}</b>: {cause} <span class=\"quiet\">in {subject}</span></summary>\n\
+         {heading}</summary>\n\
          <div class=\"body\" id=\"finding-{number}\">\n\
          <p><b class=\"level\">{level}</b> {guarantee}{}</p>\n{}\
          <div class=\"contrast\">\n<div class=\"expected\"><h3>Expected</h3><code>{expected}</code></div>\n\
@@ -42,6 +49,8 @@ fn circumstances(finding: &Finding) -> String {
     }
     lines.extend(finding.inherited.iter().map(|bare| format!("Inherited: {bare} shows it too.")));
     lines.extend(finding.reason.iter().map(|reason| format!("Known: {reason}")));
+    let facts = finding.bug_facts().into_iter();
+    lines.extend(facts.map(|(name, text)| format!("{name}: {}", text.replace('`', ""))));
     lines.iter().map(|line| format!("<p class=\"quiet\">{}</p>\n", markup(line))).collect()
 }
 
