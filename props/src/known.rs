@@ -2,6 +2,7 @@
 
 mod accept;
 mod bugs;
+mod document;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +10,6 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 use watchcheck_model::{Profile, Scenario, SubjectInfo, Violation};
 
 pub use accept::KnownFile;
@@ -17,12 +17,9 @@ pub(crate) use bugs::{Bug, bundled_entries};
 
 use crate::files::{FileKind, Source};
 use crate::finding::FindingId;
-use crate::{Error, Finding, ScenarioFile, rule_named};
+use crate::{Error, Finding, ScenarioFile};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/known");
-
-/// The first format that has `fixed`.
-const FORMAT_WITH_FIXED: u32 = 2;
 
 /// Causes of which some cases now go by another. An entry with the first still matches the second.
 const SPLIT_CAUSES: [(&str, &str); 1] =
@@ -71,28 +68,6 @@ pub(crate) enum Expectation {
     MayBeGone,
     /// It is no longer accepted, and its scenario is a regression test.
     Fixed,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Document {
-    format: Option<u32>,
-    #[serde(default, rename = "built-in")]
-    built_in: bool,
-    fixed: Option<Spanned<Vec<Spanned<u32>>>>,
-    #[serde(default)]
-    finding: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    subject: String,
-    rule: Spanned<String>,
-    cause: String,
-    profile: Option<Profile>,
-    reason: String,
-    scenario: Option<Spanned<String>>,
 }
 
 impl KnownFindings {
@@ -209,49 +184,6 @@ impl KnownFindings {
         subjects.find_map(|name| {
             self.iter().find(|entry| entry.subject == name && entry.matches(rule, cause))
         })
-    }
-
-    fn parse(
-        source: &Source,
-        mut open: impl FnMut(&str) -> Result<ScenarioFile, Error>,
-    ) -> Result<Self, Error> {
-        let document: Document = source.toml()?;
-        let fixed = document.fixed_bugs(source)?;
-        let entries = document.finding.into_iter().map(|entry| {
-            let Entry { subject, rule, cause, profile, reason, scenario } = entry;
-            rule_named(rule.get_ref())
-                .map_err(|error| source.error(Some(rule.span()), &error.0))?;
-            let file = scenario.map(|name| {
-                open(name.get_ref()).map_err(|error| source.error(Some(name.span()), &error.0))
-            });
-            let scenario = file.transpose()?.map(|file| file.scenario);
-            Ok(KnownFinding { subject, rule: rule.into_inner(), cause, profile, reason, scenario })
-        });
-        let built_in = if document.built_in { Self::bundled().entries } else { Vec::new() };
-        Ok(Self { entries: entries.collect::<Result<_, _>>()?, built_in, fixed, ..Self::default() })
-    }
-}
-
-impl Document {
-    fn fixed_bugs(&self, source: &Source) -> Result<Option<BTreeSet<u32>>, Error> {
-        let Some(list) = &self.fixed else { return Ok(None) };
-        if self.format.is_some_and(|format| format < FORMAT_WITH_FIXED) {
-            let problem = format!("`fixed` needs `format = {FORMAT_WITH_FIXED}`");
-            return Err(source.error(Some(list.span()), &problem));
-        }
-        if !self.built_in {
-            let problem = "`fixed` takes bugs off the built-in list, so it needs `built-in = true`";
-            return Err(source.error(Some(list.span()), problem));
-        }
-        let number = |given: &Spanned<u32>| match Bug::numbered(*given.get_ref()) {
-            Some(bug) => Ok(bug.number),
-            None => {
-                let problem =
-                    format!("there is no bug {given}; they go from 1 to {}", Bug::all().len());
-                Err(source.error(Some(given.span()), &problem))
-            }
-        };
-        list.get_ref().iter().map(number).collect::<Result<_, _>>().map(Some)
     }
 }
 

@@ -212,7 +212,7 @@ impl<K: DeserializeOwned> Pipeline<K> {
         assert!(!report.has_failures(), "\n{report}");
         or_panic(advice::check_selection(&traces[0]));
         print!("{report}");
-        advice::tell_of_ignored_writes(&self.test().name, &report);
+        advice::tell_of_ignored_writes(&self.test(), &report);
         traces.remove(0)
     }
 
@@ -260,7 +260,7 @@ impl<K: DeserializeOwned> Pipeline<K> {
         });
         advice::add_to(&mut report, std::any::type_name::<K>());
         test.assert(&mut report);
-        advice::tell_of_ignored_writes(&test.name, &report);
+        advice::tell_of_ignored_writes(&test, &report);
     }
 
     /// The search, once the test itself is known to be sound.
@@ -268,7 +268,7 @@ impl<K: DeserializeOwned> Pipeline<K> {
     fn checked_search(&self) -> Search {
         let search = or_panic(self.search());
         or_panic(advice::check_start(&search, std::any::type_name::<K>()));
-        advice::tell_of_dropped_fields(&self.test().name, &self.sample);
+        advice::tell_of_dropped_fields(&self.test(), &self.sample);
         search
     }
 

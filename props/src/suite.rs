@@ -10,7 +10,7 @@ use watchcheck_model::{Scenario, Trace};
 
 use crate::files::nearest;
 use crate::test_case::{SAVED_FOLDER, TestCase, or_panic};
-use crate::{Bounds, Error, KnownFindings, Report, ScenarioFile, Search, Skipped, replay};
+use crate::{Bounds, Error, KnownFindings, Report, ScenarioFile, Search, replay};
 
 const DEFAULT_CASES: u64 = 20_000;
 /// The built-in subjects that need more than kube and k8s-openapi, and what.
@@ -186,6 +186,8 @@ impl KubeSuite {
             }
         };
         test.assert(&mut report);
+        // They tell of what was left out, and of bugs that are gone in part or whole.
+        report.notes.iter().for_each(|note| test.tell(note));
     }
 
     /// All tests of a package share their saved scenarios, since all have the same subjects.
@@ -206,10 +208,7 @@ impl KubeSuite {
         out.as_deref().map_or(Ok(()), Report::prepare_folder)?;
         let mut report = search();
         disinherit(&mut report);
-        report.skipped.extend(self.left_out().map(|(subject, needs)| Skipped {
-            rule: "all".into(),
-            reason: format!("for {subject}: it is left out, since it needs {needs}"),
-        }));
+        report.notes.extend(self.left_out().map(|(name, needs)| why_left_out(name, needs)));
         if let Some(folder) = out {
             report.save(&folder, |path| format!("kube_suite!().replay({path:?})"))?;
         }
@@ -234,9 +233,7 @@ impl KubeSuite {
     fn named(&self, name: &str) -> Result<&Subject, Error> {
         self.all().find(|subject| subject.name() == name).ok_or_else(|| {
             Error(match self.left_out().find(|(other, _)| *other == name) {
-                Some((_, needs)) => {
-                    format!("the subject {name} needs {needs}; use `cargo xtask kube`")
-                }
+                Some((_, needs)) => why_left_out(name, needs),
                 None => {
                     let meant = nearest(name, self.all().map(Subject::name));
                     let hint = meant.map(|meant| format!("; did you mean {meant:?}?"));
@@ -245,6 +242,10 @@ impl KubeSuite {
             })
         })
     }
+}
+
+fn why_left_out(subject: &str, needs: &str) -> String {
+    format!("{subject} is left out, since it needs {needs}; `cargo xtask kube` runs it")
 }
 
 fn judged(

@@ -9,14 +9,14 @@ use std::{fs, thread};
 
 use crate::files::write_atomically;
 use crate::names::{file_stem, variants};
-use crate::{Error, Progress, Report, ScenarioFile, Verdict};
+use crate::{Error, Progress, Report, ScenarioFile, Verdict, printable};
 
 pub(crate) const SAVED_FOLDER: &str = "watchcheck-regressions";
 const PROGRESS_SECONDS: u64 = 20;
 
 /// The test that is running on this thread.
 pub(crate) struct TestCase {
-    pub(crate) name: String,
+    name: String,
     /// Where its failing scenarios are kept, to be replayed first.
     folder: PathBuf,
 }
@@ -29,6 +29,11 @@ impl TestCase {
             name: thread.name().filter(|name| *name != "main").unwrap_or(fallback).into(),
             folder,
         }
+    }
+
+    /// Says what the author must learn, although the test harness hides what a passing test prints.
+    pub(crate) fn tell(&self, text: &str) {
+        let _ = writeln!(io::stderr(), "{}: {}", self.name, printable(text));
     }
 
     /// Says now and then that a long search is alive. It gets past the test harness's capture.

@@ -4,7 +4,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Document, KnownFindings};
+use super::KnownFindings;
+use super::document::Document;
 use crate::escape::toml_string;
 use crate::files::{FileKind, Source, write_atomically};
 use crate::names::{file_stem, variants};
@@ -93,7 +94,8 @@ impl KnownFile {
             entry += &field("profile", profile.name());
             entry += &field("scenario", &self.copy_scenario(finding, text)?);
         }
-        Ok(entry + &field("reason", REASON))
+        let reason = finding.bundled_entry().map_or(REASON, |bundled| &bundled.reason);
+        Ok(entry + &field("reason", reason))
     }
 
     /// Returns the copy's path from the file's folder. No other file is replaced.

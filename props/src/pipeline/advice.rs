@@ -1,20 +1,19 @@
 //! Tells a test's author what keeps the test from meaning much.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use serde_json::Value;
 use watchcheck_harness::{Runner, Watchdog};
 use watchcheck_model::{Trace, judge};
 
+use crate::test_case::TestCase;
 use crate::{Error, Report, Search, Skipped, Verdict, printable};
 
 /// Says which parts of the sample no object gets.
-pub(super) fn tell_of_dropped_fields(test: &str, sample: &Value) {
+pub(super) fn tell_of_dropped_fields(test: &TestCase, sample: &Value) {
     let dropped = dropped_fields(sample);
     if !dropped.is_empty() {
-        let fields = printable(&dropped.join(", "));
-        let _ = writeln!(io::stderr(), "{test}: no object has the sample's metadata {fields}");
+        test.tell(&format!("no object has the sample's metadata {}", dropped.join(", ")));
     }
 }
 
@@ -27,14 +26,9 @@ fn dropped_fields(sample: &Value) -> Vec<&str> {
     names.filter(|name| !kept.contains(name) && !set_by_server.contains(name)).collect()
 }
 
-/// Writes are not judged, which the author must learn although the test harness hides what a passing
-/// test prints.
-pub(super) fn tell_of_ignored_writes(test: &str, report: &Report) {
+pub(super) fn tell_of_ignored_writes(test: &TestCase, report: &Report) {
     if let writes @ 1.. = report.ignored_writes {
-        let _ = writeln!(
-            io::stderr(),
-            "{test}: {writes} of its writes changed nothing, and were not judged"
-        );
+        test.tell(&format!("{writes} of its writes changed nothing, and were not judged"));
     }
 }
 

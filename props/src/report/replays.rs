@@ -41,7 +41,7 @@ impl Report {
         mended.filter_map(found).collect()
     }
 
-    /// Says what is gone, in part or whole, and what is back. Call it once, when all findings are in.
+    /// Says what is gone, in part or whole, and what is back. Call it when all findings are in.
     pub(crate) fn assess_replays(&mut self) {
         // Another shard may find what this one does not.
         if self.is_part() {
@@ -52,20 +52,20 @@ impl Report {
             match expected {
                 _ if shows => {}
                 Expectation::Fixed => {}
-                _ if self.shows(&finding) => self.notes.push(format!(
+                _ if self.shows(&finding) => self.note_once(format!(
                     "{finding} is not fixed: its scenario no longer shows it, but the search does"
                 )),
                 Expectation::Shown => self.add_stale(finding),
                 _ if is_kubes => {}
-                _ => self.notes.push(format!("this build does not show {finding}")),
+                _ => self.note_once(format!("this build does not show {finding}")),
             }
         }
         let unguarded: Vec<_> = Bug::all().iter().filter(|bug| self.assess_bug(bug)).collect();
         if !unguarded.is_empty() {
             let numbers: Vec<_> = unguarded.iter().map(|bug| bug.number.to_string()).collect();
-            self.notes.push(format!(
+            self.note_once(format!(
                 "to fail if a bug returns, put `fixed = [{}]` in a file of known findings \
-                 (docs/guides/fix-a-bug.md)",
+                 (watchcheck's docs/guides/fix-a-bug.md)",
                 numbers.join(", ")
             ));
         }
@@ -94,12 +94,19 @@ impl Report {
                 return false;
             }
             Expectation::MayBeGone => {
-                self.notes.push(format!("this build does not show {name}"));
+                self.note_once(format!("this build does not show {name}"));
                 return true;
             }
         };
-        self.notes.push(note);
+        self.note_once(note);
         false
+    }
+
+    /// A search of one shard is assessed again when it is merged.
+    fn note_once(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     fn replays_for(&self, bug: &Bug) -> Vec<&Replay> {

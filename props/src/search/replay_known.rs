@@ -30,11 +30,11 @@ impl Search {
             let (finding, shows) = (known.id(), violation.is_some());
             report.replays.push(Replay { finding, expected, shows, behaviour: abridged(&trace) });
 
-            // An exploration lists what is within its bounds, unless it would then hide a failure.
-            let is_wanted = report.exploration.is_none() || expected == Expectation::Fixed;
+            // An exploration lists only what is within its bounds. A bug that has returned always counts.
+            let is_in_scope =
+                report.exploration.is_none() && scenario.profile() <= self.harshest_profile();
             if let Some(violation) = violation
-                && is_wanted
-                && scenario.profile() <= self.harshest_profile()
+                && (is_in_scope || expected == Expectation::Fixed)
             {
                 report.add_replayed(Blamed::own(violation).finding(&scenario, &trace));
             }

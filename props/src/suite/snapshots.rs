@@ -13,11 +13,11 @@ use crate::{Report, ScenarioFile};
 static SCENARIOS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
 /// What one snapshot shows.
-pub(super) struct Shot {
-    pub(super) name: String,
+struct Shot {
+    name: String,
     about: String,
-    pub(super) subject: String,
-    pub(super) scenario: Scenario,
+    subject: String,
+    scenario: Scenario,
 }
 
 impl KubeSuite {
@@ -35,14 +35,16 @@ impl KubeSuite {
     pub fn snapshots(self, mut compare: impl FnMut(&str, &str)) {
         let known = or_panic(self.known_findings());
         let (mut changed, mut failures) = (Vec::new(), String::new());
-        for shot in shots() {
-            if !self.chosen.is_empty() && self.chosen.iter().all(|it| it.name() != shot.subject) {
-                continue;
-            }
+        let mut shots = shots();
+        if !self.chosen.is_empty() {
+            shots.retain(|shot| self.chosen.iter().any(|chosen| chosen.name() == shot.subject));
+            assert!(!shots.is_empty(), "no bundled scenario is for {:?}", self.chosen);
+        }
+        for shot in shots {
             let subject = match self.named(&shot.subject) {
                 Ok(subject) => subject.clone(),
                 Err(why) => {
-                    println!("{} is left out: {why}", shot.name);
+                    self.test().tell(&format!("no snapshot of {}: {why}", shot.name));
                     continue;
                 }
             };
@@ -70,7 +72,7 @@ impl Shot {
     }
 }
 
-pub(super) fn shots() -> Vec<Shot> {
+fn shots() -> Vec<Shot> {
     let plain = SCENARIOS.files().map(|file| {
         let name = file.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let text = file.contents_utf8().unwrap_or_default();

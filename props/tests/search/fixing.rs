@@ -113,7 +113,8 @@ fn a_fix_is_told_and_must_be_listed_where_fixes_are_tracked() {
 #[test]
 fn a_reverted_fix_fails_even_if_the_search_misses_it() {
     assert!(check(Build::HalfFixed, FIXED).has_failures());
-    let reverted = search(Build::Stock, FIXED);
+    let mut reverted = search(Build::Stock, FIXED);
+    reverted.profiles = vec![watchcheck::Profile::Apiserver];
     for report in [reverted.check(1, 1), reverted.explore(watchcheck::Bounds::new(0, 0, 0))] {
         assert!(report.has_failures() && report.to_string().contains("listed as fixed, bug 5"));
     }

@@ -28,7 +28,7 @@ fn stock_kube_passes_with_nothing_inherited_and_what_is_left_out_is_listed() {
     );
     assert_eq!(report.checked.len(), core_subjects().len() + derived_subjects().len() - 1);
     let text = report.to_string();
-    assert!(text.contains("for default-client: it is left out") && text.ends_with("13 known\n"));
+    assert!(text.contains("default-client is left out") && text.ends_with("13 known\n"));
     assert!(panic_of(|| drop(suite().subject("default-client"))).contains("needs tower"));
     assert!(panic_of(|| drop(suite().subject("controler"))).contains("mean \"controller\""));
     suite().explore(Bounds::new(1, 1, 0));
@@ -89,6 +89,8 @@ fn every_snapshot_is_compared_even_after_one_has_differed() {
         })
     });
     assert!(failure.contains("one_page, ") && failure.contains("three_pages"), "{failure}");
+    let none = || suite().subject("cluster-scoped").snapshots(|_, _| {});
+    assert!(panic_of(none).contains("no bundled scenario"));
     assert!(names.len() > 60 && !names.contains(&"retry_layer".into()));
 }
 
