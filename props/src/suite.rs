@@ -12,7 +12,8 @@ use crate::files::nearest;
 use crate::test_case::{SAVED_FOLDER, TestCase, or_panic};
 use crate::{Bounds, Error, KnownFindings, Report, ScenarioFile, Search, replay};
 
-const DEFAULT_CASES: u64 = 20_000;
+/// Few enough for a build with no optimisation, which is how a workspace runs its tests by default.
+const DEFAULT_CASES: u64 = 6000;
 /// The built-in subjects that need more than kube and k8s-openapi, and what.
 const NEEDING_MORE: [(&str, &str); 1] = [("default-client", "tower and tower-http")];
 
@@ -92,7 +93,7 @@ impl KubeSuite {
         self
     }
 
-    /// How many scenarios [`check`](Self::check) runs: 20,000 by default.
+    /// How many scenarios [`check`](Self::check) runs: 6,000 by default.
     pub fn cases(self, cases: u64) -> Self {
         Self { cases, ..self }
     }

@@ -21,7 +21,7 @@ fn suite() -> KubeSuite {
 
 #[test]
 fn stock_kube_passes_with_nothing_inherited_and_what_is_left_out_is_listed() {
-    let report = suite().cases(8000).report();
+    let report = suite().report();
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     assert!(
         report.findings.iter().all(|found| found.inherited.is_none() && found.reason.is_some())
