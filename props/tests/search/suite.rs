@@ -35,6 +35,13 @@ fn stock_kube_passes_with_nothing_inherited_and_what_is_left_out_is_listed() {
 }
 
 #[test]
+#[ignore = "takes a minute"]
+fn stock_code_passes_a_long_search_with_nothing_inherited() {
+    let report = suite().cases(300_000).seed(2).report();
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+}
+
+#[test]
 fn a_bug_of_the_watcher_fails_the_subjects_on_top_of_it() {
     let (_package, suite) = package("format = 2\nbuilt-in = true\nfixed = [5]");
     let report = suite().subject("controller-owns").cases(3000).report();
