@@ -3,6 +3,7 @@
 mod body;
 mod collection;
 mod decode;
+mod discovery;
 mod halt;
 mod history;
 mod lines;
@@ -11,6 +12,7 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod recorder;
+mod resource_name;
 mod template;
 mod transport;
 mod writer;
@@ -20,7 +22,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub use collection::ResourceName;
+pub use resource_name::ResourceName;
 pub use template::Template;
 use watchcheck_model::server_check::{Patience, RUN_LABEL, Transcript};
 

@@ -5,6 +5,7 @@
 //! server could have answered, and otherwise says that it could not look.
 
 mod evidence;
+mod exchange;
 #[cfg(test)]
 mod fixture;
 mod query;

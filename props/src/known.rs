@@ -21,9 +21,28 @@ use crate::{Error, Finding, ScenarioFile};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/known");
 
-/// Causes of which some cases now go by another. An entry with the first still matches the second.
-const SPLIT_CAUSES: [(&str, &str); 1] =
-    [("no-growth-after-failed-watches", "no-growth-after-expired-watches")];
+/// A cause of which some cases now go by another name. An entry with the old rule and cause still
+/// matches those.
+#[derive(PartialEq)]
+struct SplitCause<'a> {
+    old: [&'a str; 2],
+    new: [&'a str; 2],
+}
+
+const SPLIT_CAUSES: [SplitCause<'_>; 3] = [
+    SplitCause {
+        old: ["backs-off", "no-growth-after-failed-watches"],
+        new: ["backs-off", "no-growth-after-expired-watches"],
+    },
+    SplitCause {
+        old: ["selectors-apply", "list-ignores-selector"],
+        new: ["field-selectors-apply", "list-ignores-fields"],
+    },
+    SplitCause {
+        old: ["selectors-apply", "watch-ignores-selector"],
+        new: ["field-selectors-apply", "watch-ignores-fields"],
+    },
+];
 
 /// One accepted finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -220,7 +239,8 @@ impl KnownFinding {
         self.matches(violation.rule.name, &violation.cause)
     }
 
-    fn matches(&self, rule: &str, cause: &str) -> bool {
-        self.rule == rule && (self.cause == cause || SPLIT_CAUSES.contains(&(&self.cause, cause)))
+    pub(crate) fn matches(&self, rule: &str, cause: &str) -> bool {
+        let (old, new) = ([self.rule.as_str(), &self.cause], [rule, cause]);
+        old == new || SPLIT_CAUSES.contains(&SplitCause { old, new })
     }
 }

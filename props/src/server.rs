@@ -9,7 +9,9 @@ use crate::escape::printable_json;
 use crate::policy::Policy;
 use crate::report::Mode;
 use crate::rule_index::{rule_among, server_rules};
-use crate::{Error, EvidenceLine, Finding, KnownFindings, Report, Skipped, shell_word};
+use crate::{
+    Error, EvidenceLine, Finding, KnownFinding, KnownFindings, Report, Skipped, shell_word,
+};
 
 /// A probe of a server, and how to judge it.
 ///
@@ -141,8 +143,11 @@ impl ServerCheck {
         // Only a whole run with writes looks for every cause.
         if self.probe.template.is_some() && cut_off.is_none() {
             let own = self.known.iter().filter(|known| known.subject == subject);
-            let gone = own.filter(|known| held.contains(&known.rule.as_str()));
-            gone.for_each(|known| report.add_stale(known.id()));
+            let is_shown = |known: &KnownFinding| {
+                report.findings.iter().any(|finding| known.matches(&finding.rule, &finding.cause))
+            };
+            let gone = own.filter(|known| held.contains(&known.rule.as_str()) && !is_shown(known));
+            gone.collect::<Vec<_>>().iter().for_each(|known| report.add_stale(known.id()));
         }
         report.conclude(&Policy::for_one(&self.known, &subject, self.strict), transcript.now);
         report
@@ -150,12 +155,12 @@ impl ServerCheck {
 
     /// Why a probe that ran to its end has not checked what it was for.
     fn hollowness(&self, transcript: &Transcript, checked: &[&ServerRule]) -> Option<&'static str> {
-        let about_watches = |rules: &[&ServerRule]| rules.iter().any(|r| r.is_about_watches());
-        if about_watches(&self.rules) && !transcript.is_watchable() {
+        let about_events = |rules: &[&ServerRule]| rules.iter().any(|rule| rule.is_about_events());
+        if self.rules.iter().any(|rule| rule.is_about_watches()) && !transcript.is_watchable() {
             Some("the server took on no watch")
         } else if checked.is_empty() {
             Some("no selected rule could be checked")
-        } else if about_watches(&self.rules) && !about_watches(checked) {
+        } else if about_events(&self.rules) && !about_events(checked) {
             Some("no rule about watches could be checked")
         } else {
             None
@@ -163,17 +168,17 @@ impl ServerCheck {
     }
 
     fn finding(&self, server: &ServerRule, complaint: Complaint) -> Finding {
-        let Complaint { cause, level, request, observed, required } = complaint;
+        let Complaint { cause, level, method, request, observed, required } = complaint;
         Finding {
             level,
             expected: required,
             actual: observed,
             evidence: vec![EvidenceLine {
-                text: format!("GET {request}"),
+                text: format!("{method} {request}"),
                 guilty: true,
                 columns: None,
             }],
-            reproduce: Some(kubectl_get(&self.probe.target, &request)),
+            reproduce: (method == "GET").then(|| kubectl_get(&self.probe.target, &request)),
             ..Finding::new(&self.probe.resource.to_string(), &server.rule, cause)
         }
     }

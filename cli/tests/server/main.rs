@@ -6,6 +6,7 @@ mod mock;
 mod model;
 mod saved;
 mod unusual;
+mod versions;
 mod wild;
 
 use std::process::{Child, Command, Stdio};

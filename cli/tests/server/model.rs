@@ -105,9 +105,11 @@ fn read_only() {
     outcome.assert_passes();
     let skipped = outcome.column("skipped", "rule");
     assert!(skipped.contains(&"no-unasked-bookmark".into()), "{skipped:?}");
-    assert!(!skipped.contains(&"initial-events-end".into()), "{skipped:?}");
+    for rule in ["initial-events-end", "field-selectors-apply", "namespaces-apply"] {
+        assert!(!skipped.contains(&rule.into()), "{skipped:?}");
+    }
     let requests = requests.lock().unwrap();
-    assert!(requests.iter().all(|request| request.starts_with("GET /api/v1/configmaps")));
+    assert!(requests.iter().all(|r| r.starts_with("GET /api/v1/") && r.contains("/configmaps")));
 }
 
 fn beside_other_writers() {
@@ -120,7 +122,8 @@ fn gently_when_large() {
     let (url, requests) = tap(&server);
     probe(&url, "").assert_passes();
     let requests = requests.lock().unwrap();
-    assert!(requests.iter().all(|r| r.contains("limit=") || r.contains("fieldSelector=")));
+    let narrowings = ["limit=", "fieldSelector=", "-unused/configmaps?watch="];
+    assert!(requests.iter().all(|request| narrowings.iter().any(|part| request.contains(part))));
 }
 
 fn by_kubeconfig_and_discovery() {
@@ -151,6 +154,16 @@ fn each_seeded_fault_fails_its_rule() {
         (UnaskedMarker, "", "no-unasked-bookmark", "unasked-end-marker"),
         (ClosesAfterFirstEvent, WRITE, "watch-survives", "closes-early"),
         (AcceptsForbiddenOptions, "", "validates-options", "forbidden-list-served"),
+        (IgnoresFields, "", "field-selectors-apply", "list-ignores-fields"),
+        (IgnoresFields, WRITE, "field-selectors-apply", "watch-ignores-fields"),
+        (IgnoresNamespace, "", "namespaces-apply", "list-ignores-namespace"),
+        (IgnoresNamespace, WRITE, "namespaces-apply", "watch-ignores-namespace"),
+        (StaleLists, WRITE, "list-is-as-asked", "not-most-recent"),
+        (OlderLists, WRITE, "list-is-as-asked", "older-than-asked"),
+        (InexactLists, WRITE, "list-is-as-asked", "not-exact"),
+        (DeletesAtOldVersion, WRITE, "delete-has-own-version", "delete-at-old-version"),
+        (BookmarkGoesBack, WRITE, "versions-rise", "bookmark-goes-back"),
+        (LateHeaders, WRITE, "headers-come-first", "headers-wait-for-event"),
     ];
     let mut covered: BTreeSet<_> = cases.iter().map(|case| case.2).collect();
     // The model cannot be made to write garbage. See the `wild` tests.
@@ -196,6 +209,25 @@ fn a_finding_can_be_read_accepted_and_skipped() {
         assert_eq!(outcome.code, code, "{outcome:?}");
         assert!(texts.iter().all(|text| outcome.stdout.contains(text)), "{}", outcome.stdout);
     });
+}
+
+#[test]
+fn an_ignored_field_selector_that_was_accepted_under_selectors_apply_stays_accepted() {
+    let entry = |cause| {
+        format!(
+            "[[finding]]\nsubject = 'configmaps.v1'\nrule = 'selectors-apply'\n\
+             cause = '{cause}-ignores-selector'\nreason = 'reported'\n"
+        )
+    };
+    let server = model(40).seed_fault(ServerFault::IgnoresFields).start().unwrap();
+    let known = entry("list") + &entry("watch");
+    let arguments = format!(
+        "--url {} --resource configmaps.v1 --marker-wait 1s --known known.toml {WRITE}",
+        server.url()
+    );
+    let outcome = start(&arguments, &[("known.toml", &known)]).finish();
+    assert_eq!(outcome.code, 0, "{outcome:?}");
+    assert!(outcome.stdout.contains("known[field-selectors-apply]: list-ignores-fields"));
 }
 
 #[test]

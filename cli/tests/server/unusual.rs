@@ -1,15 +1,14 @@
 //! Correct servers that are unlike the model pass, and their bugs are still found.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use flate2::write::GzEncoder;
 use watchcheck_harness::http::{ModelServer, RunningServer, ServerFault};
-use watchcheck_model::{Scenario, Step};
 
 use crate::mock::{self, OK};
-use crate::model::{WRITE, model, scenario};
+use crate::model::{WRITE, model};
 use crate::{probe, side_by_side, start};
 
 /// As k8s.io/apiserver does from v0.37 on. The flag tells whether anything was gzipped.
@@ -71,6 +70,8 @@ fn a_server_that_only_lists_is_inconclusive_whatever_is_skipped() {
                 mock::refuse(stream, 405, "watch is not supported")
             } else if validates && forbidden {
                 mock::refuse(stream, 422, "forbidden")
+            } else if request.contains("fieldSelector") {
+                mock::refuse(stream, 400, "field selectors are not supported")
             } else if request.contains("labelSelector") {
                 write!(stream, "{OK}{{\"items\":[]}}")
             } else {
@@ -120,50 +121,52 @@ fn watches_that_were_taken_on_but_showed_nothing_are_no_pass() {
     assert_eq!(outcome.report()["inconclusive"][0], "no rule about watches could be checked");
 }
 
-/// Replaces each run of digits that follows `prefix`.
-fn renumber(text: &str, prefix: &str, number: impl Fn(u64) -> u64) -> String {
-    let mut parts = text.split(prefix);
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |text, part| {
-        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
-        let old = part[..part.len() - rest.len()].parse();
-        format!("{text}{prefix}{}{rest}", old.map(|n| number(n).to_string()).unwrap_or_default())
-    })
+#[test]
+fn rights_in_one_namespace_are_enough() {
+    let server = model(3).start().unwrap();
+    let target = server.url().to_owned();
+    let url =
+        mock::serve(move |request, stream| match request.contains(" /api/v1/namespaces/a/") {
+            true => mock::forward(&target, request, stream),
+            false => mock::refuse(stream, 403, "only in a"),
+        });
+    let outcome = probe(&url, WRITE);
+    outcome.assert_passes();
+    assert_eq!(outcome.column("skipped", "rule"), ["namespaces-apply"]);
 }
 
 #[test]
-fn versions_that_are_digits_in_no_order_raise_no_alarm_but_a_lost_backlog_does() {
-    side_by_side([None, Some(ServerFault::WatchStartsNow)], |fault| {
-        let whole_history = Scenario { steps: vec![Step::Churn { versions: 5 }], ..scenario(5) };
-        let server = ModelServer::new(&whole_history);
-        let server = fault.into_iter().fold(server, ModelServer::seed_fault).start().unwrap();
-        // Each version is less than those seen before it, and the list's is seen first.
-        let (target, seen) = (server.url().to_owned(), Mutex::new(Vec::new()));
+fn a_server_that_refuses_field_selectors_passes_and_is_told_so() {
+    let server = model(3).start().unwrap();
+    let target = server.url().to_owned();
+    let url = mock::serve(move |request, stream| match request.contains("fieldSelector") {
+        true => mock::refuse(stream, 400, "no such field"),
+        false => mock::forward(&target, request, stream),
+    });
+    let outcome = probe(&url, WRITE);
+    outcome.assert_passes();
+    assert_eq!(outcome.column("skipped", "rule"), ["field-selectors-apply"]);
+    assert!(outcome.stdout.contains("unsupported: field selectors (400"), "{}", outcome.stdout);
+}
+
+#[test]
+fn held_headers_are_found_on_a_server_that_narrows_nothing_and_slow_ones_are_not() {
+    side_by_side([None, Some(ServerFault::LateHeaders)], |fault| {
+        let server = fault.into_iter().fold(model(3), ModelServer::seed_fault).start().unwrap();
+        let target = server.url().to_owned();
         let url = mock::serve(move |request, stream| {
-            let hide = |version| {
-                // The probe asks for this one unseen.
-                if version == 1 {
-                    return version;
-                }
-                let mut seen = seen.lock().unwrap();
-                if !seen.contains(&version) {
-                    seen.push(version);
-                }
-                9000 - seen.iter().position(|known| *known == version).unwrap() as u64
-            };
-            let reveal = |shown: u64| {
-                seen.lock().unwrap().get(9000 - shown as usize).copied().unwrap_or(shown)
-            };
-            let request = renumber(request, "resourceVersion=", reveal);
-            mock::relay(&target, &request, stream, "", |line| {
-                renumber(line, "\"resourceVersion\":\"", hide).into()
-            })
+            if request.contains("Selector") || request.contains("-unused") {
+                return mock::refuse(stream, 400, "not here");
+            }
+            if request.contains("watch=true") && fault.is_none() {
+                std::thread::sleep(std::time::Duration::from_millis(1500));
+            }
+            mock::forward(&target, request, stream)
         });
-        let outcome = probe(&url, "--timeout 2s");
-        match fault {
-            None => outcome.assert_passes(),
-            Some(_) => outcome.assert_finds("watch-is-complete", "event-lost"),
-        }
+        let outcome = probe(&url, &format!("{WRITE} --rule headers-come-first --timeout 4s"));
+        let causes = fault.map(|_| "headers-wait-for-event");
+        assert_eq!(outcome.column("findings", "cause"), causes.as_slice(), "{}", outcome.stdout);
+        assert_eq!(outcome.code, 0, "{}", outcome.stdout);
     });
 }
 

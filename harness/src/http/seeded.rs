@@ -2,11 +2,11 @@
 //!
 //! They alter requests on the way in and replies on the way out, so the model itself stays honest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use watchcheck_model::{
-    ChangeKind, Ending, LabelSelector, Marker, Page, Reply, Request, RequestId, Server, Version,
-    VersionParam, WatchEvent, validate,
+    ChangeKind, Ending, FieldSelector, LabelSelector, Marker, Page, Reply, Request, RequestId,
+    Server, Version, VersionMatch, VersionParam, WatchEvent, validate,
 };
 
 /// One way in which a `ModelServer` can be made to break the protocol.
@@ -45,6 +45,22 @@ pub enum ServerFault {
     ClosesAfterFirstEvent,
     /// Forbidden combinations of options are served.
     AcceptsForbiddenOptions,
+    /// Lists and watches ignore their field selectors.
+    IgnoresFields,
+    /// Lists and watches ignore the namespace in their path.
+    IgnoresNamespace,
+    /// A list with no version misses the last write.
+    StaleLists,
+    /// A list that is to be no older than a version is just older.
+    OlderLists,
+    /// A list at an exact version shows the latest state, unless that version has expired.
+    InexactLists,
+    /// `DELETED` carries the version that the object last had.
+    DeletesAtOldVersion,
+    /// Each change is followed by a bookmark at the version before.
+    BookmarkGoesBack,
+    /// A watch's headers wait for its first event.
+    LateHeaders,
 }
 
 /// Stands between the listener and the model.
@@ -53,11 +69,17 @@ pub(super) struct Saboteur {
     /// By id, as the clients sent them.
     requests: Vec<Request>,
     held_markers: HashMap<RequestId, WatchEvent>,
+    held_headers: HashSet<RequestId>,
 }
 
 impl Saboteur {
     pub(super) fn new(fault: ServerFault) -> Self {
-        Self { fault, requests: Vec::new(), held_markers: HashMap::new() }
+        Self {
+            fault,
+            requests: Vec::new(),
+            held_markers: HashMap::new(),
+            held_headers: HashSet::new(),
+        }
     }
 
     /// Must see every request, in the order of their ids.
@@ -83,7 +105,26 @@ impl Saboteur {
             ServerFault::AcceptsForbiddenOptions if validate(request, true).is_err() => {
                 (request.version_match, request.initial_events, request.token) = (None, None, None);
             }
+            ServerFault::IgnoresFields => request.scope.fields = FieldSelector::default(),
+            ServerFault::IgnoresNamespace => request.scope.namespace = None,
+            _ if !request.watch && request.token.is_none() => self.shift_list(request, server),
             _ => {}
+        }
+    }
+
+    /// Has a list that would be served read another version, if that one is still there.
+    fn shift_list(&self, request: &mut Request, server: Server) {
+        let is_exact = request.version_match == Some(VersionMatch::Exact);
+        let version = match (self.fault, request.version) {
+            (ServerFault::StaleLists, VersionParam::Unset) => server.version_behind(1),
+            (ServerFault::OlderLists, VersionParam::At(asked)) if !is_exact => asked - 1,
+            (ServerFault::InexactLists, VersionParam::At(_)) if is_exact => server.version(),
+            _ => return,
+        };
+        let (version, version_match) = (VersionParam::At(version), Some(VersionMatch::Exact));
+        let shifted = Request { version, version_match, ..request.clone() };
+        if [&*request, &shifted].iter().all(|list| server.list(list, server.version()).is_ok()) {
+            *request = shifted;
         }
     }
 
@@ -94,7 +135,11 @@ impl Saboteur {
     ) -> Vec<(RequestId, Reply)> {
         let mut altered = Vec::new();
         for (id, reply) in replies {
+            altered.extend(self.held_headers.take(&id).map(|id| (id, Reply::Headers)));
             match reply.clone() {
+                Reply::Headers if self.fault == ServerFault::LateHeaders => {
+                    self.held_headers.insert(id);
+                }
                 Reply::Page(page) => altered.push((id, self.alter_page(id, page, server))),
                 Reply::Event(event) => {
                     let closes = self.fault == ServerFault::ClosesAfterFirstEvent
@@ -136,6 +181,14 @@ impl Saboteur {
                     ServerFault::RepeatsEvents => vec![event.clone(), event],
                     ServerFault::BookmarkRunsAhead if allows_bookmarks => {
                         vec![bookmark(object.version), event]
+                    }
+                    ServerFault::BookmarkGoesBack if allows_bookmarks => {
+                        vec![event.clone(), bookmark(object.version - 1)]
+                    }
+                    ServerFault::DeletesAtOldVersion if leaves => {
+                        let last = server.history().get(&object.key, object.version - 1);
+                        let object = last.unwrap_or(object).clone();
+                        vec![WatchEvent::Change { kind: *kind, object, initial: false }]
                     }
                     _ => vec![event],
                 }

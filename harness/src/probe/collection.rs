@@ -1,60 +1,16 @@
 //! Finds the collection that the user named, and spells its URLs.
 
-use std::fmt;
-use std::str::FromStr;
-
 use http::Method;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use watchcheck_model::server_check::{
     ListedPage, PICKED_LABEL, Query, RUN_LABEL, Rejection, Selection,
 };
 
 use super::decode::Decoder;
+use super::discovery::discover;
 use super::halt::Halt;
+use super::resource_name::{ResourceName, is_dns_label};
 use super::template::Template;
 use super::transport::{Failure, Transport};
-use crate::kube::connect::SendError;
-
-/// A resource as kubectl spells it: `PLURAL`, `PLURAL.GROUP` or `PLURAL.VERSION.GROUP`.
-/// The core group is empty, as in `configmaps.v1`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ResourceName {
-    plural: String,
-    version: Option<String>,
-    group: String,
-}
-
-impl FromStr for ResourceName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.strip_suffix('.').unwrap_or(text).to_ascii_lowercase();
-        if !text.split('.').all(is_dns_label) {
-            return Err("expected PLURAL[.VERSION.GROUP], such as deployments.v1.apps".to_owned());
-        }
-        let (plural, rest) = text.split_once('.').unwrap_or((&text, ""));
-        let (first, others) = rest.split_once('.').unwrap_or((rest, ""));
-        let is_version = first
-            .strip_prefix('v')
-            .is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
-        let (version, group) = if is_version { (Some(first), others) } else { (None, rest) };
-        Ok(Self { plural: plural.into(), version: version.map(Into::into), group: group.into() })
-    }
-}
-
-impl fmt::Display for ResourceName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [&self.plural, self.version.as_deref().unwrap_or_default(), &self.group];
-        let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-        f.write_str(&parts.join("."))
-    }
-}
-
-fn is_dns_label(text: &str) -> bool {
-    let legal = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    !text.is_empty() && text.chars().all(legal)
-}
 
 /// What the user has said about the collection.
 pub(super) struct Sought<'a> {
@@ -66,7 +22,7 @@ pub(super) struct Sought<'a> {
 /// Where a probe's requests go.
 pub(super) struct Collection {
     /// `/api/v1` or `/apis/GROUP/VERSION`.
-    prefix: String,
+    pub(super) prefix: String,
     plural: String,
     /// Empty for all namespaces, and for a cluster-scoped resource.
     pub(super) namespace: String,
@@ -155,20 +111,33 @@ impl Collection {
         format!("watchcheck-{}-{number}", self.run)
     }
 
+    /// A name that no object and no namespace has.
+    pub(super) fn unused_name(&self) -> String {
+        format!("watchcheck-{}-unused", self.run)
+    }
+
     pub(super) fn url(&self, query: &Query, watch: bool) -> String {
+        let by_label = |key| Some(("labelSelector", format!("{key}={}", self.run)));
+        let by_field = |selector| Some(("fieldSelector", selector));
+        let unused = self.unused_name();
         let (namespace, selector) = match &query.selection {
             Selection::All => (&self.namespace, None),
-            Selection::Own => (&self.namespace, Some(("labelSelector", RUN_LABEL, &self.run))),
-            Selection::Picked => {
-                (&self.namespace, Some(("labelSelector", PICKED_LABEL, &self.run)))
-            }
+            Selection::Own => (&self.namespace, by_label(RUN_LABEL)),
+            Selection::Picked => (&self.namespace, by_label(PICKED_LABEL)),
             Selection::Named { namespace, name } => {
-                (namespace, Some(("fieldSelector", "metadata.name", name)))
+                (namespace, by_field(format!("metadata.name={}", field_value(name))))
+            }
+            Selection::AllBut { name } => {
+                (&self.namespace, by_field(format!("metadata.name!={}", field_value(name))))
+            }
+            Selection::UnusedNamespace => (&unused, None),
+            Selection::UnusedNamespaceByField => {
+                (&self.namespace, by_field(format!("metadata.namespace={unused}")))
             }
         };
         let options = [
             watch.then(|| ("watch", "true".to_owned())),
-            selector.map(|(option, key, value)| (option, format!("{key}={value}"))),
+            selector,
             query.version.clone().map(|version| ("resourceVersion", version)),
             query.version_match.as_ref().map(|m| ("resourceVersionMatch", m.as_str().to_owned())),
             query.initial_events.map(|on| ("sendInitialEvents", on.to_string())),
@@ -184,113 +153,7 @@ impl Collection {
     }
 }
 
-#[derive(Deserialize)]
-struct Groups {
-    groups: Vec<Group>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Group {
-    name: String,
-    #[serde(default)]
-    versions: Vec<GroupVersion>,
-    preferred_version: Option<GroupVersion>,
-}
-
-#[derive(Deserialize, PartialEq)]
-struct GroupVersion {
-    version: String,
-}
-
-#[derive(Deserialize)]
-struct Resources {
-    resources: Vec<Named>,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    name: String,
-}
-
-/// The prefix under which the server lists a resource, preferring what kubectl would.
-async fn discover(transport: &Transport, resource: &ResourceName) -> Result<String, Halt> {
-    let serves = async |prefix: &str| {
-        let listed = document::<Resources>(transport, prefix).await?;
-        Ok(listed.map(|listed| listed.resources.iter().any(|r| r.name == resource.plural)))
-    };
-    let core = "/api/v1".to_owned();
-    let mut core_unknown = false;
-    if resource.group.is_empty() {
-        match serves(&core).await? {
-            Ok(true) => return Ok(core),
-            Ok(false) => {}
-            Err(Some(404)) => core_unknown = true,
-            // The first list will tell what is wrong.
-            Err(_) => return Ok(core),
-        }
-    }
-    let groups = document::<Groups>(transport, "/apis").await?;
-    let discoverable = groups.is_ok();
-    for group in groups.map(|all| all.groups).unwrap_or_default() {
-        if !resource.group.is_empty() && group.name != resource.group {
-            continue;
-        }
-        let others = group.versions.iter().filter(|v| Some(*v) != group.preferred_version.as_ref());
-        for version in group.preferred_version.iter().chain(others) {
-            let prefix = format!("/apis/{}/{}", group.name, version.version);
-            let plain = group.name.split('.').all(is_dns_label) && is_dns_label(&version.version);
-            if plain && serves(&prefix).await? == Ok(true) {
-                return Ok(prefix);
-            }
-        }
-    }
-    if core_unknown {
-        return Ok(core);
-    }
-    Err(Halt::Error(if discoverable || resource.group.is_empty() {
-        format!("unknown resource: the server's discovery does not list {resource}")
-    } else {
-        format!("the server has no discovery, so spell {resource} as PLURAL.VERSION.GROUP")
-    }))
-}
-
-/// A discovery document, or the status code that came instead.
-async fn document<T: DeserializeOwned>(
-    transport: &Transport,
-    url: &str,
-) -> Result<Result<T, Option<u16>>, Halt> {
-    match transport.unless_halted(transport.fetch(Method::GET, url, None)).await? {
-        Ok(bytes) => Ok(serde_json::from_slice(&bytes).map_err(|_| None)),
-        Err(failure)
-            if failure.code() == Some(401)
-                || matches!(failure, Failure::Send(SendError::Unreachable(_))) =>
-        {
-            Err(Halt::Error(transport.explain(&failure)))
-        }
-        Err(failure) => Ok(Err(failure.code())),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_each_spelling_of_a_resource() {
-        for (text, version, group) in [
-            ("things", None, ""),
-            ("things.v1", Some("v1"), ""),
-            ("things.v1.", Some("v1"), ""),
-            ("things.velero.io", None, "velero.io"),
-            ("things.v1beta2.a.b", Some("v1beta2"), "a.b"),
-        ] {
-            let resource: ResourceName = text.parse().unwrap();
-            assert_eq!(resource.plural, "things");
-            assert_eq!((resource.version.as_deref(), resource.group.as_str()), (version, group));
-        }
-        for text in ["", "a/b", "a..b", "../a", "a?watch=1"] {
-            assert!(text.parse::<ResourceName>().is_err(), "{text}");
-        }
-    }
+/// The names of roles may hold the characters that a field selector is written with.
+fn field_value(name: &str) -> String {
+    name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=")
 }

@@ -3,11 +3,13 @@
 //! The watches of the option matrix are opened first and stay open to the end, so that one wait
 //! and one history of writes serve them all.
 
+mod narrowing;
+mod writing;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::sleep;
 use watchcheck_model::server_check::{
@@ -15,7 +17,7 @@ use watchcheck_model::server_check::{
 };
 
 use super::halt::Halt;
-use super::history::{self, LASTING, Op, ROUNDS, TRANSIENT};
+use super::history::TRANSIENT;
 use super::matrix;
 use super::recorder::Transcriber;
 use super::writer::Writer;
@@ -33,7 +35,14 @@ const PING: Duration = Duration::from_millis(250);
 /// Time for what follows the last thing due, such as a repeat or an end.
 const LINGER: Duration = Duration::from_millis(200);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Size {
+    Small,
+    Large,
+}
+
 struct Plan<'a> {
+    size: Size,
     recorder: &'a Arc<Transcriber>,
     notes: &'a mut Vec<String>,
     /// The selections that have watches open.
@@ -48,20 +57,23 @@ pub(super) async fn run(
     notes: &mut Vec<String>,
 ) -> Result<(), Halt> {
     let ping = Query { limit: Some(1), ..Query::default() };
-    let mut plan = Plan { recorder, notes, watched: Vec::new(), ping };
-    let first = plan.first_page().await?;
-    let large = first.next.is_some()
+    let first = first_page(recorder).await?;
+    let is_large = first.next.is_some()
         || first.items.len() > SMALL_ITEMS
         || recorder.last_list_bytes() > SMALL_BYTES;
-    if large {
-        plan.open_on_large(&first).await?;
-    } else {
-        plan.open_on_small(&first).await?;
+    let size = if is_large { Size::Large } else { Size::Small };
+    let mut plan = Plan { size, recorder, notes, watched: Vec::new(), ping };
+    match size {
+        Size::Large => plan.open_on_large(&first).await?,
+        Size::Small => plan.open_on_small(&first).await?,
+    }
+    if let (None, Some(object)) = (&writer, first.items.first()) {
+        plan.narrow_around(object).await?;
     }
     let opened = recorder.now();
     plan.await_markers().await?;
     match writer {
-        Some(writer) => plan.write(writer, seed, !large && first.items.is_empty()).await?,
+        Some(writer) => plan.write(writer, seed, !is_large && first.items.is_empty()).await?,
         None if first.items.is_empty() => {
             plan.note("the collection is empty; --write also checks it with objects");
         }
@@ -70,25 +82,25 @@ pub(super) async fn run(
     plan.close(opened).await
 }
 
+async fn first_page(recorder: &Transcriber) -> Result<ListedPage, Halt> {
+    let query = Query { limit: Some(SMALL_ITEMS), ..Query::default() };
+    recorder.list(&query).await?.map_err(|cause| {
+        let collection = &recorder.collection;
+        let path = collection.path(&collection.namespace);
+        let transcript = recorder.transcript();
+        let refusal = transcript.lists.last().and_then(|list| list.refusal());
+        Halt::Error(match refusal {
+            Some(refusal) if refusal.code == 404 => {
+                format!("unknown resource: the server answered 404 for {path}")
+            }
+            _ => format!("cannot list {path}: {cause}"),
+        })
+    })
+}
+
 impl Plan<'_> {
     fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
-    }
-
-    async fn first_page(&self) -> Result<ListedPage, Halt> {
-        let query = Query { limit: Some(SMALL_ITEMS), ..Query::default() };
-        self.recorder.list(&query).await?.map_err(|cause| {
-            let collection = &self.recorder.collection;
-            let path = collection.path(&collection.namespace);
-            let transcript = self.recorder.transcript();
-            let refusal = transcript.lists.last().and_then(|list| list.refusal());
-            Halt::Error(match refusal {
-                Some(refusal) if refusal.code == 404 => {
-                    format!("unknown resource: the server answered 404 for {path}")
-                }
-                _ => format!("cannot list {path}: {cause}"),
-            })
-        })
     }
 
     async fn open_on_small(&mut self, first: &ListedPage) -> Result<(), Halt> {
@@ -104,6 +116,7 @@ impl Plan<'_> {
             for object in newer.iter().rev().take(NEWEST_WATCHED).chain([oldest]) {
                 self.recorder.watch(&Query::default().at(&object.version)).await?;
             }
+            self.list_exactly(&Selection::All, &oldest.version).await?;
         }
         if !first.items.is_empty() && self.narrows(&Selection::Picked).await? {
             self.open_matrix(&Selection::Picked).await?;
@@ -221,55 +234,6 @@ impl Plan<'_> {
         .await
     }
 
-    async fn write(&mut self, writer: &mut Writer<'_>, seed: u64, empty: bool) -> Result<(), Halt> {
-        for number in LASTING {
-            writer.apply(number, Op::Create { picked: number == LASTING[0] }).await?;
-        }
-        if empty {
-            self.open_matrix(&Selection::All).await?;
-            self.await_markers().await?;
-        }
-        let selections = if self.narrows(&Selection::Own).await? {
-            vec![Selection::Own, Selection::Picked]
-        } else {
-            vec![Selection::All]
-        };
-        for selection in selections.iter().filter(|selection| **selection != Selection::All) {
-            let version = self.baseline(selection).await?.version;
-            self.recorder.watch(&Query::of(selection).at(&version)).await?;
-        }
-
-        let mut rng = Rng::with_seed(seed);
-        for number in 0..ROUNDS {
-            self.reopen().await?;
-            let mut round = async || {
-                for (object, op) in history::round(&mut rng, number) {
-                    writer.apply(object, op).await?;
-                }
-                Ok(())
-            };
-            if number == 0 {
-                self.page_through(&selections[0], 1, selections.len() > 1, round).await?;
-            } else {
-                round().await?;
-            }
-            self.resume(&selections[number % selections.len()], &mut rng).await?;
-            sleep(LINGER / 2).await;
-        }
-        Ok(())
-    }
-
-    /// Watches from the version of some earlier write.
-    async fn resume(&self, selection: &Selection, rng: &mut Rng) -> Result<(), Halt> {
-        let version = {
-            let transcript = self.recorder.transcript();
-            let written: Vec<_> = transcript.writes.iter().flat_map(|w| &w.after).collect();
-            rng.choice(written).map(|item| item.version.clone())
-        };
-        let Some(version) = version else { return Ok(()) };
-        self.recorder.watch(&Query { bookmarks: true, ..Query::of(selection).at(&version) }).await
-    }
-
     /// Holds the watches open for the marker's wait, lists once more, and waits for what is due.
     async fn close(&mut self, opened: Duration) -> Result<(), Halt> {
         self.wait_while(|t| t.now < opened + t.patience.marker.max(Patience::LATE) && is_due(t))
@@ -285,9 +249,22 @@ impl Plan<'_> {
                 let _ = self.recorder.list(&Query::of(selection).exactly(&version)).await?;
             }
         }
+        self.open_quiet_watches().await?;
         self.wait_while(is_due).await?;
         sleep(LINGER).await;
         self.recorder.may_go_on()
+    }
+
+    /// On a server that narrows nothing, every watch so far may have had events to send.
+    async fn open_quiet_watches(&self) -> Result<(), Halt> {
+        let wanted = self.recorder.transcript().quiet_watches_wanted();
+        for _ in 0..wanted {
+            let page = self.recorder.list(&self.ping).await?.unwrap_or_default();
+            if !page.version.is_empty() {
+                self.recorder.watch(&Query::of(&self.ping.selection).at(&page.version)).await?;
+            }
+        }
+        Ok(())
     }
 
     fn is_watching_until(&self, opened: Duration) -> bool {

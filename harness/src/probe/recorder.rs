@@ -10,8 +10,8 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use watchcheck_model::server_check::{
-    Flaw, Frame, List, ListAnswer, ListedPage, Patience, Query, Rejection, Transcript, WatchEnd,
-    WatchRecord,
+    Flaw, Frame, List, ListAnswer, ListedPage, Patience, Query, Rejection, Selection, Transcript,
+    WatchEnd, WatchRecord,
 };
 
 use super::body::Body;
@@ -44,11 +44,12 @@ pub(super) struct Transcriber {
 
 impl Transcriber {
     pub(super) fn new(transport: Transport, collection: Collection, patience: Patience) -> Self {
+        let namespace = collection.namespace.clone();
         Self {
             transport,
             collection,
             start: Instant::now(),
-            transcript: Mutex::new(Transcript { patience, ..Transcript::default() }),
+            transcript: Mutex::new(Transcript { patience, namespace, ..Transcript::default() }),
             readers: Mutex::default(),
             halt: Mutex::default(),
             last_list_bytes: AtomicUsize::new(0),
@@ -113,7 +114,7 @@ impl Transcriber {
             return match list.answer {
                 ListAnswer::Page(page) => Ok(Ok(page)),
                 ListAnswer::Refused(refusal) => {
-                    denied(&refusal).map_or_else(|| Ok(Err(explain_refusal(&refusal))), Err)
+                    denied(query, &refusal).map_or_else(|| Ok(Err(explain_refusal(&refusal))), Err)
                 }
                 ListAnswer::Unread(reason) => Ok(Err(reason)),
                 ListAnswer::Flawed(flaw) => Err(gave_up(&flaw)),
@@ -193,7 +194,7 @@ impl Transcriber {
             drop(opened);
             let ending = match answer {
                 Ok(body) => recorder.read(index, body).await,
-                Err(failure) => recorder.unopened(failure),
+                Err(failure) => recorder.unopened(index, failure),
             };
             if let WatchEnd::Flawed(flaw) = &ending {
                 recorder.halt.lock().get_or_insert(gave_up(flaw));
@@ -204,11 +205,12 @@ impl Transcriber {
         Ok(())
     }
 
-    fn unopened(&self, failure: Failure) -> WatchEnd {
+    fn unopened(&self, index: usize, failure: Failure) -> WatchEnd {
         let reason = self.transport.explain(&failure);
         match failure {
             Failure::Refused(refusal) => {
-                if let Some(halt) = denied(&refusal) {
+                let halt = denied(&self.transcript().watches[index].query, &refusal);
+                if let Some(halt) = halt {
                     self.halt.lock().get_or_insert(halt);
                 }
                 WatchEnd::Refused(refusal)
@@ -276,8 +278,10 @@ impl Transcriber {
     }
 }
 
-fn denied(refusal: &Rejection) -> Option<Halt> {
-    matches!(refusal.code, 401 | 403).then(|| Halt::Error(explain_refusal(refusal)))
+fn denied(query: &Query, refusal: &Rejection) -> Option<Halt> {
+    // The user needs no rights outside the probe's namespace.
+    let lacks_rights = refusal.code == 403 && query.selection != Selection::UnusedNamespace;
+    (refusal.code == 401 || lacks_rights).then(|| Halt::Error(explain_refusal(refusal)))
 }
 
 fn not_http() -> Flaw {

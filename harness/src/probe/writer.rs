@@ -61,15 +61,27 @@ impl<'a> Writer<'a> {
             }
         })?;
         let item = after.as_ref().map(|stored| stored.item.clone());
+        let count = self.count.to_string();
+        let took_effect =
+            after.as_ref().is_some_and(|it| it.json["metadata"]["labels"][COUNTER_LABEL] == count);
         let before = match after {
             Some(after) => self.stored.insert(name, after),
             None => self.stored.remove(&name),
         };
         let before = before.map(|stored| stored.item);
-        // A server that dropped the change owes no event for it.
-        if before.as_ref().map(|item| &item.version) != item.as_ref().map(|item| &item.version) {
-            let write = Write { sent, ended: self.recorder.now(), before, after: item };
+        let collection = &self.recorder.collection;
+        let url = match &before {
+            Some(before) => self.url(&before.name),
+            None => collection.path(&collection.namespace),
+        };
+        let has_new_version =
+            before.as_ref().map(|item| &item.version) != item.as_ref().map(|item| &item.version);
+        let write = Write { url, sent, ended: self.recorder.now(), before, after: item };
+        // A server that dropped the change owes neither an event nor a version for it.
+        if has_new_version {
             self.recorder.transcript().writes.push(write);
+        } else if took_effect {
+            self.recorder.transcript().unversioned_write.get_or_insert(write);
         }
         Ok(())
     }

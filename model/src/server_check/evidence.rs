@@ -1,13 +1,10 @@
 //! What a rule concludes, and the questions about a transcript that several rules ask.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display};
 use std::time::Duration;
 
-use super::{
-    Flaw, Frame, FrameKind, Item, List, ListAnswer, ListedPage, Patience, Selection, Transcript,
-    WatchEnd, WatchRecord,
-};
+use super::exchange::Exchange;
+use super::{Item, List, ListedPage, Patience, Selection, Transcript, WatchRecord};
 use crate::Level;
 
 /// One way in which a server broke a rule.
@@ -17,7 +14,9 @@ pub struct Complaint {
     pub cause: &'static str,
     /// How binding this cause is.
     pub level: Level,
-    /// The path and query string of the request.
+    /// The request's method.
+    pub method: &'static str,
+    /// Its path and query string.
     pub request: String,
     /// What came back.
     pub observed: String,
@@ -50,10 +49,21 @@ impl Judgement {
         exchange: &dyn Exchange,
         required: impl Into<String>,
     ) {
+        self.blame_at(Level::Must, cause, exchange, required);
+    }
+
+    pub(super) fn blame_at(
+        &mut self,
+        level: Level,
+        cause: &'static str,
+        exchange: &dyn Exchange,
+        required: impl Into<String>,
+    ) {
         if self.complaints.iter().all(|complaint| complaint.cause != cause) {
             self.complaints.push(Complaint {
                 cause,
-                level: Level::Must,
+                level,
+                method: exchange.method(),
                 request: exchange.url().to_owned(),
                 observed: exchange.to_string(),
                 required: required.into(),
@@ -75,23 +85,6 @@ impl Judgement {
     /// Ends a rule that has not held, whatever cases it saw. Its complaints stand.
     pub(super) fn undecided(self, reason: &'static str) -> Self {
         Self { checked: false, needs_writes: false, ..self }.or_unchecked(reason)
-    }
-}
-
-/// A request, which displays as its answer.
-pub(super) trait Exchange: Display {
-    fn url(&self) -> &str;
-}
-
-impl Exchange for List {
-    fn url(&self) -> &str {
-        &self.url
-    }
-}
-
-impl Exchange for WatchRecord {
-    fn url(&self) -> &str {
-        &self.url
     }
 }
 
@@ -186,7 +179,7 @@ impl Transcript {
         self.whole_lists(selection).filter(|(list, _)| list.query.version.is_none())
     }
 
-    /// The selection at exactly this version, if the server gave it.
+    /// The selection at exactly this version, if the server gave it and was not seen to err.
     pub(super) fn exact_list<'a>(
         &'a self,
         selection: &'a Selection,
@@ -198,6 +191,7 @@ impl Transcript {
                 page.version == version && list.query.version.as_deref() == Some(version)
             })
             .map(|(_, page)| page)
+            .filter(|page| self.written_after(version, page).is_none())
     }
 
     /// The objects that were the same in a list before `from` and in one after `to`, and so at
@@ -238,103 +232,4 @@ pub(super) fn first_absent<'a>(
 ) -> Option<&'a Item> {
     let held = states(held);
     wanted.into_iter().find(|object| !held.contains(&object.state()))
-}
-
-/// Writes a sequence with the middle of a long one left out, but for the item at `kept` and the one
-/// before it.
-fn abridge(f: &mut fmt::Formatter<'_>, items: &[impl Display], kept: Option<usize>) -> fmt::Result {
-    const ENDS: usize = 4;
-    let mut left_out = 0;
-    for (index, item) in items.iter().enumerate() {
-        let is_kept = kept.is_some_and(|kept| index == kept || index + 1 == kept);
-        if index >= ENDS && index + ENDS < items.len() && !is_kept {
-            left_out += 1;
-            continue;
-        }
-        if left_out > 0 {
-            write!(f, ", ({} more)", std::mem::take(&mut left_out))?;
-        }
-        write!(f, "{}{item}", if index == 0 { "" } else { ", " })?;
-    }
-    Ok(())
-}
-
-impl Display for FrameKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Added => "ADDED",
-            Self::Modified => "MODIFIED",
-            Self::Deleted => "DELETED",
-            Self::Bookmark => "BOOKMARK",
-            Self::Marker => "BOOKMARK(initial-events-end)",
-        })
-    }
-}
-
-impl Display for Frame {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.kind, self.object)
-    }
-}
-
-impl Display for Flaw {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Garbage(start) => write!(f, "unreadable data: {start}"),
-            Self::Endless => f.write_str("a line or object without end"),
-            Self::Stall => f.write_str("no complete answer in time"),
-        }
-    }
-}
-
-impl Display for List {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.answer {
-            ListAnswer::Page(page) => {
-                write!(f, "200, a list at version {:?}: [", page.version)?;
-                abridge(f, &page.items, None)?;
-                f.write_str(if page.next.is_some() { "] and a continue token" } else { "]" })
-            }
-            ListAnswer::Refused(refusal) => refusal.fmt(f),
-            ListAnswer::Flawed(flaw) => flaw.fmt(f),
-            ListAnswer::Unread(reason) => f.write_str(reason),
-        }
-    }
-}
-
-impl Display for WatchRecord {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let seconds = |at: Duration| at.saturating_sub(self.sent).as_secs_f64();
-        if let Some((_, WatchEnd::Refused(refusal))) = &self.ended {
-            return refusal.fmt(f);
-        }
-        f.write_str(if self.answered.is_some() { "200, " } else { "no status line, " })?;
-        let timed = |frame: &Frame| format!("{frame} at {:.1} s", seconds(frame.at));
-        let marker = self.frames.iter().position(|frame| frame.kind == FrameKind::Marker);
-        abridge(f, &self.frames.iter().map(timed).collect::<Vec<_>>(), marker)?;
-        if self.frames.is_empty() {
-            f.write_str("no event")?;
-        }
-        let Some((at, ending)) = &self.ended else { return Ok(()) };
-        match ending {
-            WatchEnd::Refused(refusal) | WatchEnd::Failed(refusal) => {
-                write!(f, "; ERROR {refusal}")
-            }
-            WatchEnd::Closed => f.write_str("; closed by the server"),
-            WatchEnd::Broken(how) => write!(f, "; the connection broke ({how})"),
-            WatchEnd::Flawed(flaw) => write!(f, "; {flaw}"),
-            WatchEnd::Left => f.write_str("; still open"),
-        }?;
-        write!(f, " at {:.1} s", seconds(*at))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_long_sequence_keeps_its_ends_and_the_item_that_matters() {
-        let numbers: Vec<_> = (0..20).collect();
-        let text = std::fmt::from_fn(|f| super::abridge(f, &numbers, Some(10))).to_string();
-        assert_eq!(text, "0, 1, 2, 3, (5 more), 9, 10, (5 more), 16, 17, 18, 19");
-    }
 }

@@ -1,4 +1,4 @@
-//! Writes transcripts for tests. Objects are spelled `name@version`, with `*` if picked.
+//! Writes transcripts for tests. Objects are spelled `[namespace/]name@version`, with `*` if picked.
 
 use std::time::Duration;
 
@@ -10,8 +10,9 @@ pub(super) struct Script(pub(super) Transcript);
 
 fn item(text: &str) -> Item {
     let (name, version) = text.trim_end_matches('*').split_once('@').unwrap();
-    let (name, version) = (name.to_owned(), version.to_owned());
-    Item { namespace: String::new(), name, version, own: true, picked: text.ends_with('*') }
+    let (namespace, name) = name.split_once('/').unwrap_or(("", name));
+    let [namespace, name, version] = [namespace, name, version].map(str::to_owned);
+    Item { namespace, name, version, own: true, picked: text.ends_with('*') }
 }
 
 pub(super) fn all() -> Query {
@@ -86,6 +87,12 @@ impl Script {
         self
     }
 
+    /// A watch that has no status line yet.
+    pub(super) fn unanswered(&mut self, query: Query) -> &mut Self {
+        self.watch(query).0.watches.last_mut().unwrap().answered = None;
+        self
+    }
+
     pub(super) fn end(&mut self, ending: WatchEnd) -> &mut Self {
         let at = self.tick();
         self.0.watches.last_mut().unwrap().ended = Some((at, ending));
@@ -99,7 +106,7 @@ impl Script {
             let [before, after] =
                 [before, after].map(|text| (!text.is_empty()).then(|| item(text)));
             let (sent, ended) = (self.tick(), self.tick());
-            self.0.writes.push(Write { sent, ended, before, after });
+            self.0.writes.push(Write { url: write.into(), sent, ended, before, after });
         }
         self
     }

@@ -30,6 +30,23 @@ pub enum Selection {
         /// The object's name.
         name: String,
     },
+    /// Every object but those of one name, by `metadata.name!=`.
+    AllBut {
+        /// The name.
+        name: String,
+    },
+    /// Nothing, by the path of a namespace that has no objects.
+    UnusedNamespace,
+    /// Nothing, by that namespace as `metadata.namespace`.
+    UnusedNamespaceByField,
+}
+
+/// The part of a request that makes its selection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Criterion {
+    Label,
+    Field,
+    Path,
 }
 
 impl Selection {
@@ -40,6 +57,19 @@ impl Selection {
             Self::Own => object.own,
             Self::Picked => object.picked,
             Self::Named { name, .. } => object.name == *name,
+            Self::AllBut { name } => object.name != *name,
+            Self::UnusedNamespace | Self::UnusedNamespaceByField => false,
+        }
+    }
+
+    pub(super) fn criterion(&self) -> Option<Criterion> {
+        match self {
+            Self::All => None,
+            Self::Own | Self::Picked => Some(Criterion::Label),
+            Self::Named { .. } | Self::AllBut { .. } | Self::UnusedNamespaceByField => {
+                Some(Criterion::Field)
+            }
+            Self::UnusedNamespace => Some(Criterion::Path),
         }
     }
 }
@@ -89,6 +119,10 @@ impl Query {
     /// Whether a watch starts with the current state, after the server's defaulting.
     pub(super) fn starts_with_state(&self) -> bool {
         self.initial_events.unwrap_or(self.fixed_version().is_none())
+    }
+
+    pub(super) fn asks_for_latest(&self) -> bool {
+        self.version.is_none() && !self.is_forbidden(false)
     }
 
     pub(super) fn is_exact(&self) -> bool {

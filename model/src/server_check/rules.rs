@@ -4,11 +4,15 @@ mod answers;
 mod bookmarks;
 mod delivery;
 mod expiry;
+mod freshness;
+mod headers;
 mod history;
+mod narrowing;
 mod options;
 mod pages;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 pub use options::unsupported;
 
@@ -30,6 +34,8 @@ pub struct ServerRule {
 #[derive(Debug, PartialEq, Eq)]
 enum Needs {
     Lists,
+    /// A watch's headers, with or without anything after them.
+    WatchHeaders,
     Watches,
 }
 
@@ -48,12 +54,21 @@ impl ServerRule {
 
     /// Whether only a server that serves watches can keep it.
     pub fn is_about_watches(&self) -> bool {
+        self.needs != Needs::Lists
+    }
+
+    /// Whether keeping it says something about what a watch delivers.
+    pub fn is_about_events(&self) -> bool {
         self.needs == Needs::Watches
     }
 }
 
 const fn must(name: &'static str, guarantee: &'static str, source: &'static str) -> Rule {
     Rule { name, level: Level::Must, guarantee, source }
+}
+
+const fn should(name: &'static str, guarantee: &'static str, source: &'static str) -> Rule {
+    Rule { name, level: Level::Should, guarantee, source }
 }
 
 /// Every server rule, in the order of reports.
@@ -67,6 +82,17 @@ pub static SERVER_RULES: &[ServerRule] = &[
         causes: &["version-changes", "object-repeated", "object-missing", "later-write-visible"],
         needs: Needs::Lists,
         judge: pages::pages_are_one_snapshot,
+    },
+    ServerRule {
+        rule: must(
+            "list-is-as-asked",
+            "A list with no version is the latest state, and one with a version is no older, or \
+             exactly that old if asked.",
+            "Kubernetes API concepts, \"Semantics for get and list\"",
+        ),
+        causes: &["not-most-recent", "older-than-asked", "not-exact"],
+        needs: Needs::Lists,
+        judge: freshness::list_is_as_asked,
     },
     ServerRule {
         rule: must(
@@ -99,9 +125,57 @@ pub static SERVER_RULES: &[ServerRule] = &[
             "watch-ignores-selector",
             "entering-is-not-added",
             "leaving-is-not-deleted",
+            "selected-object-missing",
         ],
         needs: Needs::Watches,
-        judge: delivery::selectors_apply,
+        judge: narrowing::selectors_apply,
+    },
+    ServerRule {
+        rule: must(
+            "field-selectors-apply",
+            "A selector on metadata.name or metadata.namespace is cleanly refused, or applied.",
+            "Kubernetes concepts, \"Field Selectors\"",
+        ),
+        causes: &["list-ignores-fields", "watch-ignores-fields", "selected-object-missing"],
+        needs: Needs::Watches,
+        judge: narrowing::field_selectors_apply,
+    },
+    ServerRule {
+        rule: must(
+            "namespaces-apply",
+            "A list or watch in a namespace gets no object of another.",
+            "Kubernetes API concepts, \"Resource URIs\"",
+        ),
+        causes: &["list-ignores-namespace", "watch-ignores-namespace"],
+        needs: Needs::Watches,
+        judge: narrowing::namespaces_apply,
+    },
+    ServerRule {
+        rule: must(
+            "versions-rise",
+            "Each change gets a new version. Numbers rise, and from Kubernetes 1.35 on built-in and \
+             custom resources have numbers.",
+            "Kubernetes API concepts, \"Resource versions\"",
+        ),
+        causes: &[
+            "version-unchanged",
+            "version-does-not-rise",
+            "version-not-a-number",
+            "bookmark-goes-back",
+        ],
+        needs: Needs::Lists,
+        judge: versions::versions_rise,
+    },
+    ServerRule {
+        rule: should(
+            "delete-has-own-version",
+            "DELETED carries the version of the write that removed the object, so that a client \
+             which resumes from it gets nothing twice.",
+            "k8s.io/apiserver, pkg/storage/cacher/cache_watcher.go",
+        ),
+        causes: &["delete-at-old-version"],
+        needs: Needs::Watches,
+        judge: versions::delete_has_own_version,
     },
     ServerRule {
         rule: must(
@@ -157,6 +231,16 @@ pub static SERVER_RULES: &[ServerRule] = &[
         causes: &["closes-early", "connection-breaks", "ends-with-error"],
         needs: Needs::Watches,
         judge: answers::watch_survives,
+    },
+    ServerRule {
+        rule: should(
+            "headers-come-first",
+            "A watch's headers do not wait for its first event, since clients time the wait for them.",
+            "k8s.io/apiserver, pkg/endpoints/handlers/watch.go",
+        ),
+        causes: &["headers-wait-for-event"],
+        needs: Needs::WatchHeaders,
+        judge: headers::headers_come_first,
     },
     ServerRule {
         rule: must(

@@ -13,6 +13,9 @@ use super::Query;
 pub struct Transcript {
     /// How long the server is given.
     pub patience: Patience,
+    /// The namespace of the probe's requests. Empty for all, and for a cluster-scoped resource.
+    #[serde(default)]
+    pub namespace: String,
     /// The time up to which open watches have been read.
     pub now: Duration,
     /// The lists, in the order in which they ended.
@@ -21,6 +24,12 @@ pub struct Transcript {
     pub watches: Vec<WatchRecord>,
     /// The probe's own writes that took effect. Each ended before the next was sent.
     pub writes: Vec<Write>,
+    /// The first update that changed an object but not its version. It is not among `writes`.
+    pub unversioned_write: Option<Write>,
+    /// Whether the server says that it is one whose versions must be rising numbers. It is asked
+    /// only if they are not.
+    #[serde(default)]
+    pub promises_order: bool,
 }
 
 /// How long silence may last before it counts against the server.
@@ -157,10 +166,18 @@ impl ListedPage {
     }
 }
 
+/// A decimal number of any size. The one with more digits is the greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Number<'a> {
+    length: usize,
+    digits: &'a str,
+}
+
 /// A version as a number, if it is written as one.
-pub(super) fn number(version: &str) -> Option<u128> {
-    let canonical = !version.starts_with('0') && version.bytes().all(|b| b.is_ascii_digit());
-    version.parse().ok().filter(|_| canonical)
+pub(super) fn number(version: &str) -> Option<Number<'_>> {
+    let is_number = version.starts_with(|first| first != '0')
+        && version.bytes().all(|byte| byte.is_ascii_digit());
+    is_number.then_some(Number { length: version.len(), digits: version })
 }
 
 impl List {
@@ -174,7 +191,9 @@ impl List {
 
     /// The answer, if it was the whole selection in one page.
     pub(super) fn whole(&self) -> Option<&ListedPage> {
-        self.page().filter(|page| page.next.is_none() && self.query.token.is_none())
+        // Of a list that ignored its limit, the prober keeps only the start.
+        let fits = |page: &ListedPage| self.query.limit.is_none_or(|most| page.items.len() <= most);
+        self.page().filter(|page| page.next.is_none() && self.query.token.is_none() && fits(page))
     }
 
     /// The answer, if it was an HTTP error.
@@ -302,6 +321,9 @@ impl WatchRecord {
 /// One write of the probe's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Write {
+    /// The path.
+    #[serde(default)]
+    pub url: String,
     /// When it was sent.
     pub sent: Duration,
     /// When it was known to have taken effect.
@@ -310,4 +332,24 @@ pub struct Write {
     pub before: Option<Item>,
     /// The state that it left, unless it deleted.
     pub after: Option<Item>,
+}
+
+impl Write {
+    pub(super) fn states(&self) -> impl Iterator<Item = &Item> {
+        self.before.iter().chain(&self.after)
+    }
+
+    pub(super) fn is_to(&self, object: &Item) -> bool {
+        self.states().any(|state| state.key() == object.key())
+    }
+
+    /// Such as "create of a/x@5".
+    pub(super) fn summary(&self) -> String {
+        match (&self.before, &self.after) {
+            (None, Some(after)) => format!("create of {after}"),
+            (Some(before), Some(after)) => format!("update from {before} to {after}"),
+            (Some(before), None) => format!("delete of {before}"),
+            (None, None) => "write".to_owned(),
+        }
+    }
 }

@@ -211,6 +211,7 @@ impl Target<'_> {
         let may_skip = |rule: &str| match rule {
             "initial-events-end" => self.cluster.flavor.minor() == "30",
             "expired-is-410" => self.cluster.flavor.cached(),
+            "namespaces-apply" => self.resource.kind == CLUSTER_ROLES.kind,
             _ => false,
         };
         let skipped = rules("skipped");

@@ -1,7 +1,8 @@
 //! The rules about whether, and in what form, requests are answered.
 
 use super::history::{EARLY_ENDS, is_from_the_past};
-use crate::server_check::evidence::{Exchange, Silence};
+use crate::server_check::evidence::Silence;
+use crate::server_check::exchange::Exchange;
 use crate::server_check::{
     Flaw, Frame, FrameKind, Judgement, ListAnswer, Transcript, WatchEnd, WatchRecord,
 };
@@ -78,7 +79,7 @@ pub(super) fn well_formed_answers(transcript: &Transcript) -> Judgement {
             judgement.blame("event-without-version", watch, "a version on every event");
         }
     }
-    // Some servers hold the status line back until the first event, which harms no client.
+    // A server that holds only some status lines back is for `headers-come-first`.
     if !watchable && let Some(watch) = transcript.legal_watches().next() {
         match transcript.silence(watch, watch.sent, transcript.patience.timeout) {
             Silence::TooLong => blame_flaw(&Flaw::Stall, watch, &mut judgement),

@@ -46,10 +46,8 @@ pub(super) fn initial_events_end(transcript: &Transcript) -> Judgement {
 
     let unmarked = streams.iter().any(|w| w.marker().is_none() && w.answered.is_some());
     if late.len() >= 2 || (late.len() == 1 && unmarked) {
-        judgement.blame("marker-late", late[0], format!("{MARKER} right after the initial events"));
-        if let Some(complaint) = judgement.complaints.last_mut() {
-            complaint.level = Level::Should;
-        }
+        let required = format!("{MARKER} right after the initial events");
+        judgement.blame_at(Level::Should, "marker-late", late[0], required);
     }
     judgement.or_unchecked(if streams.is_empty() {
         "unsupported: the server took on no streaming list"

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::history::{
-    Owed, behind, owed, owed_backlog, resumed_write, resumes_from, versions_count_up,
-};
+use super::history::{Owed, behind, owed, owed_backlog, resumed_write, resumes_from};
+use super::versions::versions_count_up;
 use crate::server_check::evidence::{Silence, states};
 use crate::server_check::transcript::number;
 use crate::server_check::{
@@ -35,13 +34,13 @@ pub(super) fn watch_is_complete(transcript: &Transcript) -> Judgement {
     judgement.or_needs_writes("no change was seen on a watch")
 }
 
-enum Fate {
+pub(super) enum Fate {
     Came(FrameKind),
     Lost,
     Unknown,
 }
 
-fn fate(
+pub(super) fn fate(
     transcript: &Transcript,
     watch: &WatchRecord,
     owed: &[Owed<'_>],
@@ -64,7 +63,10 @@ fn fate(
 }
 
 /// The list whose version a watch resumes from.
-fn resumed_list<'a>(transcript: &'a Transcript, watch: &'a WatchRecord) -> Option<&'a ListedPage> {
+pub(super) fn resumed_list<'a>(
+    transcript: &'a Transcript,
+    watch: &'a WatchRecord,
+) -> Option<&'a ListedPage> {
     let version = resumes_from(watch)?;
     let mut lists = transcript.latest_lists(&watch.query.selection);
     lists.find(|(list, page)| list.ended < watch.sent && page.version == version).map(|(_, p)| p)
@@ -163,7 +165,7 @@ fn judge_repeats(transcript: &Transcript, watch: &WatchRecord, judgement: &mut J
     }
     let mut seen = HashSet::new();
     for frame in watch.frames.iter().filter(|f| f.is_change() && !f.object.version.is_empty()) {
-        // Some servers delete an object at the version that it last had.
+        // A delete at the version that the object last had is for `delete-has-own-version`.
         let deletes = frame.kind == FrameKind::Deleted;
         if !seen.insert((deletes, frame.object.state())) {
             judgement.blame("event-repeated", watch, format!("{frame} only once"));
@@ -190,51 +192,4 @@ fn judge_bookmarks(watch: &WatchRecord, numeric: bool, judgement: &mut Judgement
             _ => {}
         }
     }
-}
-
-pub(super) fn selectors_apply(transcript: &Transcript) -> Judgement {
-    let mut judgement = Judgement::default();
-    let outsider = |object| format!("only selected objects, so not {object}");
-    for list in &transcript.lists {
-        let mut items = list.page().into_iter().flat_map(|page| &page.items);
-        if let Some(object) = items.find(|object| !list.query.selection.holds(object)) {
-            judgement.blame("list-ignores-selector", list, outsider(object));
-        }
-    }
-    // A server that loses ordinary events shows nothing about selectors by losing these too.
-    let lossy = watch_is_complete(transcript).complaints.iter().any(|c| c.cause == "event-lost");
-    let (mut entered, mut left, mut unclear) = (false, false, false);
-    for watch in transcript.legal_watches() {
-        let mut present = watch.frames.iter().filter(|f| f.is_change());
-        if let Some(frame) = present
-            .find(|f| f.kind != FrameKind::Deleted && !watch.query.selection.holds(&f.object))
-        {
-            judgement.blame("watch-ignores-selector", watch, outsider(&frame.object));
-            continue;
-        }
-        let owed = owed(transcript, watch);
-        for (index, event) in owed.iter().enumerate().filter(|(_, e)| e.crosses_selector) {
-            let (cause, seen) = match event.kind {
-                FrameKind::Added => ("entering-is-not-added", &mut entered),
-                _ => ("leaving-is-not-deleted", &mut left),
-            };
-            match fate(transcript, watch, &owed, index, &mut judgement) {
-                Fate::Came(kind) if kind == event.kind => *seen = true,
-                Fate::Unknown => {}
-                Fate::Lost if lossy => unclear = true,
-                _ => {
-                    let required =
-                        format!("{} when the label of {} changed", event.kind, event.object);
-                    judgement.blame(cause, watch, required);
-                }
-            }
-        }
-    }
-    if unclear {
-        return judgement.undecided("the server loses other events too");
-    }
-    if entered && left {
-        judgement.saw_a_case();
-    }
-    judgement.or_needs_writes("no object was seen to enter and leave a selector")
 }

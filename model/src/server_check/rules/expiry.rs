@@ -2,7 +2,8 @@
 
 use super::history::{EARLY_ENDS, behind, resumes_from};
 use super::options::knows_version_match;
-use crate::server_check::evidence::{Exchange, Silence};
+use crate::server_check::evidence::Silence;
+use crate::server_check::exchange::Exchange;
 use crate::server_check::{ANCIENT_VERSION, Judgement, Rejection, Transcript, WatchRecord};
 
 pub(super) fn expired_is_410(transcript: &Transcript) -> Judgement {

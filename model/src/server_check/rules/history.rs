@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::versions::versions_count_up;
 use crate::server_check::evidence::{Silence, first_absent};
 use crate::server_check::transcript::number;
 use crate::server_check::{
@@ -124,7 +125,7 @@ fn listed_before<'a>(transcript: &'a Transcript, watch: &'a WatchRecord) -> Opti
 /// The objects that a watch from an old version seems to be behind on: those listed before it was
 /// sent, at a version with a higher number.
 fn backlog<'a>(transcript: &'a Transcript, watch: &'a WatchRecord) -> Vec<&'a Item> {
-    let from = resumes_from(watch).and_then(number).filter(|_| own_versions_rise(transcript));
+    let from = resumes_from(watch).and_then(number).filter(|_| transcript.own_versions_rise());
     let (Some(page), Some(from)) = (listed_before(transcript, watch), from) else {
         return Vec::new();
     };
@@ -211,20 +212,4 @@ impl Transcript {
         });
         again.map(|attempts| attempts[0].query.clone()).collect()
     }
-}
-
-fn own_versions(transcript: &Transcript) -> impl Iterator<Item = Option<u128>> {
-    let written = transcript.writes.iter().filter_map(|write| write.after.as_ref());
-    written.map(|object| number(&object.version))
-}
-
-/// Whether the probe's own writes, however few, got rising numbers.
-fn own_versions_rise(transcript: &Transcript) -> bool {
-    own_versions(transcript).all(|number| number.is_some())
-        && own_versions(transcript).is_sorted_by(|a, b| a < b)
-}
-
-/// Whether the probe's own writes show that this server's versions are rising numbers.
-pub(super) fn versions_count_up(transcript: &Transcript) -> bool {
-    own_versions(transcript).count() >= 8 && own_versions_rise(transcript)
 }

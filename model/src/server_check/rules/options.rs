@@ -1,7 +1,8 @@
 //! The rule about combinations of options, and which options a server turns out to know.
 
 use crate::VersionMatch;
-use crate::server_check::evidence::Exchange;
+use crate::server_check::exchange::Exchange;
+use crate::server_check::query::Criterion;
 use crate::server_check::{
     ANCIENT_VERSION, Judgement, List, Query, Rejection, Selection, Transcript, WatchRecord,
 };
@@ -127,8 +128,8 @@ pub fn unsupported(transcript: &Transcript) -> Vec<(&'static str, String)> {
         ("streaming lists", |d| d.query.initial_events == Some(true) && d.query.bookmarks),
         ("watch bookmarks", |d| d.watch && d.query.bookmarks),
         ("resourceVersionMatch=Exact", |d| d.query.is_exact()),
-        ("label selectors", |d| matches!(d.query.selection, Selection::Own | Selection::Picked)),
-        ("field selectors", |d| matches!(d.query.selection, Selection::Named { .. })),
+        ("label selectors", |d| d.query.selection.criterion() == Some(Criterion::Label)),
+        ("field selectors", |d| d.query.selection.criterion() == Some(Criterion::Field)),
     ];
     let mut found = Vec::new();
     for (feature, uses) in features {
