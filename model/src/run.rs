@@ -99,7 +99,7 @@ impl Run {
     pub fn new(scenario: &Scenario, subject: SubjectInfo, timing: Timing) -> Self {
         Self {
             stage: Stage::new(scenario),
-            script: Script::new(scenario.steps.clone(), timing.patience),
+            script: Script::new(scenario.steps.clone(), Service::new(timing.patience)),
             phase: Phase::Steps,
             timing,
             earliest_end: 0,

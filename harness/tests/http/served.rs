@@ -105,6 +105,20 @@ fn the_steps_are_played_and_then_the_server_is_honest() {
 }
 
 #[test]
+fn a_wait_lasts_however_many_requests_come() {
+    let mut scenario =
+        Scenario { steps: vec![Step::Wait { seconds: 3600 }], ..Scenario::default() };
+    scenario.server.quirks.push(Quirk::NoMarker);
+    let client = Client::of(ModelServer::new(&scenario));
+    client.create("x");
+    for _ in 0..100 {
+        assert_eq!(client.open("").code, 200);
+    }
+    let watch = client.open("?watch=1&timeoutSeconds=1&allowWatchBookmarks=true");
+    assert_eq!(told(watch), "ADDED x@2, BOOKMARK @2", "the quirk still holds");
+}
+
+#[test]
 fn each_line_of_the_trace_is_shown_once() {
     let create = Step::Create { object: "a/x".parse().unwrap(), labels: Default::default() };
     let mut scenario =

@@ -2,6 +2,7 @@
 
 use super::consumers::Consumers;
 use super::script::Script;
+use super::service::Service;
 use super::stage::{PLAYED, Stage};
 use super::{Move, Timing};
 use crate::api::{Api, Call, Outcome};
@@ -40,7 +41,7 @@ impl OpenRun {
         let bookmark_period = bookmark_period.clamp(1, NEVER);
         Self {
             stage,
-            script: Script::new(scenario.steps.clone(), NEVER),
+            script: Script::new(scenario.steps.clone(), Service::for_anyone(NEVER)),
             is_settled: false,
             resting_until: 0,
             bookmark_period,

@@ -34,9 +34,8 @@ pub struct StepProgress<'a> {
 }
 
 impl Script {
-    /// A step waits as long as `patience` for the next request.
-    pub(super) fn new(steps: Vec<Step>, patience: Millis) -> Self {
-        Self { steps, index: 0, applied: 0, service: Service::new(patience), untimed: None }
+    pub(super) fn new(steps: Vec<Step>, service: Service) -> Self {
+        Self { steps, index: 0, applied: 0, service, untimed: None }
     }
 
     pub(super) fn len(&self) -> usize {

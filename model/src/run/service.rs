@@ -15,6 +15,8 @@ const ATTEMPTS_PER_PHASE: u32 = 28;
 pub(super) struct Service {
     /// How long to wait for a request.
     patience: Millis,
+    /// How many fresh attempts end a timed stretch before its time is up.
+    attempts_per_phase: u32,
     began: Option<Millis>,
     waiting_since: Option<Millis>,
     attempts: u32,
@@ -22,12 +24,19 @@ pub(super) struct Service {
 
 impl Service {
     pub(super) fn new(patience: Millis) -> Self {
-        Self { patience, began: None, waiting_since: None, attempts: 0 }
+        let attempts_per_phase = ATTEMPTS_PER_PHASE;
+        Self { patience, attempts_per_phase, began: None, waiting_since: None, attempts: 0 }
+    }
+
+    /// For any number of clients that nobody judges. Their requests are no sign of a loop, so a
+    /// `wait` lasts its whole time.
+    pub(super) fn for_anyone(patience: Millis) -> Self {
+        Self { attempts_per_phase: u32::MAX, ..Self::new(patience) }
     }
 
     /// Begins the next stretch.
     pub(super) fn restart(&mut self) {
-        *self = Self::new(self.patience);
+        (self.began, self.waiting_since, self.attempts) = (None, None, 0);
     }
 
     /// Serves until the subject is watching, and has been sent everything.
@@ -47,7 +56,7 @@ impl Service {
         if stage.journal.now() >= end {
             None
         } else if stage.lane.next_pending().is_some() {
-            self.answer_next(stage, ATTEMPTS_PER_PHASE)
+            self.answer_next(stage, self.attempts_per_phase)
         } else if stage.serving().serve_watches() {
             // A watch that lived out its timeout is no sign of a loop, and `end` bounds those.
             let timed_out = stage.journal.outgoing().any(|(_, sent)| matches!(sent, Reply::End(_)));
@@ -62,7 +71,7 @@ impl Service {
         let request = stage.journal.request(stage.lane.next_pending()?);
         // Following a fresh token is progress, however long the list.
         if !stage.lane.take_fresh_token(request) {
-            self.attempts += 1;
+            self.attempts = self.attempts.saturating_add(1);
         }
         if self.attempts > attempts_max {
             return None;
