@@ -23,6 +23,9 @@ const EXPLORATION: &str = "explore --writes 0 --faults 1";
 
 #[derive(clap::Args)]
 pub(crate) struct TrackRecord {
+    /// Run only these releases, and check only their part of the table
+    #[arg(conflicts_with_all = ["all", "update"])]
+    releases: Vec<String>,
     /// Run every release, not just those on either side of a reported bug's fix
     #[arg(long)]
     all: bool,
@@ -45,14 +48,11 @@ struct Finding {
 impl TrackRecord {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let record = Record::load()?;
-        let mut rows = vec![String::new(); record.reported.len()];
+        let on_page = record.reported.iter().map(|bug| row_on_page(bug, record.fixed_in(bug)));
+        let mut rows = on_page.collect::<Result<Vec<_>>>()?;
         let mut problems = Vec::new();
-        for release in &record.releases {
+        for release in self.chosen(&record)? {
             let last_with = |bug: &Bug| bug.last == *release;
-            let is_beside_fix = |bug| last_with(bug) || record.fixed_in(bug) == release;
-            if !self.all && !record.reported.iter().any(is_beside_fix) {
-                continue;
-            }
             let watchcheck = build(release)?;
             match survey(&record, release, &watchcheck) {
                 Ok(()) => println!("kube {release} shows what is on record, and nothing else"),
@@ -63,12 +63,11 @@ impl TrackRecord {
                     new_findings(&watchcheck, &format!("check --cases {CASES_MAX} --seed {seed}"))
                 });
                 let searches = searches.collect::<Result<Vec<_>>>()?;
-                for (bug, row) in record.reported.iter().zip(&mut rows) {
-                    if last_with(bug) {
-                        *row = measure(bug, record.fixed_in(bug), &searches)?;
-                    }
-                    if last_with(bug) && bug.unsteady && !self.update {
-                        *row = row_on_page(bug, record.fixed_in(bug))?;
+                let bugs = record.reported.iter().zip(&mut rows);
+                for (bug, row) in bugs.filter(|(bug, _)| last_with(bug)) {
+                    let measured = measure(bug, record.fixed_in(bug), &searches)?;
+                    if self.update || !bug.unsteady {
+                        *row = measured;
                     }
                 }
             }
@@ -77,6 +76,22 @@ impl TrackRecord {
         page::sync(PAGE, "others", &others(&record)?, self.update)?;
         ensure!(problems.is_empty(), "\n{}", problems.join("\n"));
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn chosen<'a>(&'a self, record: &'a Record) -> Result<Vec<&'a String>> {
+        for release in &self.releases {
+            ensure!(record.releases.contains(release), "kube {release} is not in releases.toml");
+        }
+        if !self.releases.is_empty() {
+            return Ok(self.releases.iter().collect());
+        }
+        let is_beside_fix = |release: &String| {
+            record
+                .reported
+                .iter()
+                .any(|bug| bug.last == *release || record.fixed_in(bug) == release)
+        };
+        Ok(record.releases.iter().filter(|release| self.all || is_beside_fix(release)).collect())
     }
 }
 
@@ -123,7 +138,8 @@ fn row_start(bug: &Bug, fixed: &str) -> Result<String> {
     Ok(format!("| {} | {} | {fixed} | {} |", bug.what, bug.last, bug.cells()?))
 }
 
-/// For a bug whose figures differ from run to run, the row that the page has.
+/// The row that the page has. It stands if the release is not run, or if its figures differ from
+/// run to run.
 fn row_on_page(bug: &Bug, fixed: &str) -> Result<String> {
     let (start, page) = (row_start(bug, fixed)?, page::read(PAGE)?);
     Ok(page.split_inclusive('\n').find(|line| line.starts_with(&start)).unwrap_or("").into())
