@@ -119,7 +119,7 @@ impl ClientCheck<'_> {
     /// Says which rules the cases put to the test.
     fn cover(&self, report: &mut Report, view: View, played: &[Played]) {
         let subject = self.client.name();
-        report.cover_client(subject, view, played.iter().any(|played| played.case.is_slow()));
+        report.cover_client(subject, view, played.iter().any(|played| played.case.goes_silent()));
         let chances = played.iter().map(|played| exercised(&played.recording.trace));
         report.note_exercised(subject, chances.fold(RuleSet::default(), RuleSet::union));
         self.required.iter().for_each(|rule| report.require(subject, rule));

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod cases;
+mod endurance;
 mod findings;
 mod habits;
 mod lines;

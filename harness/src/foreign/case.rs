@@ -109,6 +109,7 @@ impl<'a> CaseLoop<'a> {
             let now = self.now();
             let next = self.run.next(now);
             self.cuts.follow(self.run.current_step(), now);
+            self.umpire.follow(self.run.current_step());
             match next {
                 Move::Send => {
                     self.listener.send(self.run.outgoing());

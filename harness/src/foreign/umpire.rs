@@ -1,13 +1,17 @@
 //! Decides when a client has had its chance. It is told of time, and reads no clock.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use watchcheck_model::{Reply, Request};
+use watchcheck_model::{Reply, Request, StepProgress};
 
 use super::Patience;
 
 /// A backoff that doubles, with jitter, can wait this many times longer than it did before.
 const GROWTH_MAX: u32 = 4;
+/// A fault that repeats only so often is played to its end. It tests whether the client retries a
+/// failed retry, which takes every strike, and is over before a backoff has grown far.
+const SHORT_STREAK: RangeInclusive<u32> = 2..=4;
 
 /// What a run should do next, as far as patience goes.
 #[derive(Debug, PartialEq, Eq)]
@@ -20,8 +24,17 @@ pub(super) enum Ruling {
     GaveUp(Duration),
 }
 
+/// The step that is being played.
+#[derive(Clone, Copy)]
+struct Playing {
+    index: usize,
+    /// Whether it is a short streak that began while there was still time for steps.
+    is_played_whole: bool,
+}
+
 pub(super) struct Umpire {
     patience: Patience,
+    playing: Option<Playing>,
     /// How long the client has slept since the last request or reply, and the most before that.
     pause: Duration,
     longest_pause: Duration,
@@ -37,6 +50,7 @@ impl Umpire {
     pub(super) fn new(patience: Patience) -> Self {
         Self {
             patience,
+            playing: None,
             pause: Duration::ZERO,
             longest_pause: Duration::ZERO,
             slept_in_steps: Duration::ZERO,
@@ -44,6 +58,17 @@ impl Umpire {
             attempts_settling: 0,
             last_request: None,
             refusals: 0,
+        }
+    }
+
+    /// The run has made a move, and is now at this step.
+    pub(super) fn follow(&mut self, current: Option<StepProgress>) {
+        if current.map(|current| current.index) != self.playing.map(|playing| playing.index) {
+            let is_in_time = self.slept_in_steps < self.patience.steps;
+            self.playing = current.map(|StepProgress { index, step, .. }| Playing {
+                index,
+                is_played_whole: is_in_time && SHORT_STREAK.contains(&step.times()),
+            });
         }
     }
 
@@ -86,13 +111,19 @@ impl Umpire {
 
     /// Whether a repeated fault should stop.
     pub(super) fn has_repeated_enough(&self) -> bool {
-        self.slept_in_steps >= self.patience.repeats
+        self.slept_in_steps >= self.patience.repeats && !self.awaits_next_strike()
+    }
+
+    /// A client that has been silent for all its patience may never come back for the rest.
+    fn awaits_next_strike(&self) -> bool {
+        self.playing.is_some_and(|step| step.is_played_whole) && self.pause < self.patience.silence
     }
 
     pub(super) fn rule(&self, settling: bool, watched: bool) -> Ruling {
         let Patience { steps, quiet, silence, attempts, .. } = self.patience;
         if !settling {
-            return if self.slept_in_steps >= steps { Ruling::SkipSteps } else { Ruling::Wait };
+            let is_late = self.slept_in_steps >= steps && !self.awaits_next_strike();
+            return if is_late { Ruling::SkipSteps } else { Ruling::Wait };
         }
         if watched {
             return if self.pause >= quiet { Ruling::Conclude } else { Ruling::Wait };

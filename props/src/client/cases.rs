@@ -16,6 +16,8 @@ use crate::{Error, ScenarioFile};
 const PLAIN: &str = "plain";
 /// The longest `wait` of a generated case.
 const WAIT_SECONDS_MAX: u32 = 2;
+/// A `wait` that is longer than this has no place in a default run.
+const SLOW_WAIT_SECONDS: u32 = 60;
 /// How many scenarios are drawn in search of one generated case.
 const DRAWS_MAX: u64 = 32;
 
@@ -94,6 +96,13 @@ impl ClientCase {
 
     /// Whether it keeps the client waiting for minutes.
     pub fn is_slow(&self) -> bool {
+        let is_long =
+            |step: &Step| matches!(step, Step::Wait { seconds } if *seconds > SLOW_WAIT_SECONDS);
+        self.goes_silent() || self.scenario.steps.iter().any(is_long)
+    }
+
+    /// Whether a connection dies without a word, so that only a timeout frees the client.
+    pub(super) fn goes_silent(&self) -> bool {
         self.scenario.steps.iter().any(is_silence)
     }
 
