@@ -14,7 +14,14 @@ struct Bug {
     sound: &'static str,
 }
 
-const BUGS: [Bug; 4] = [
+const BUGS: [Bug; 6] = [
+    Bug {
+        report: "https://github.com/defenseunicorns/kubernetes-fluent-client/pull/1043",
+        case: "reconnect-fails-too",
+        finding: ("backs-off", "stopped-asking"),
+        broken: "fluent-client-3.11.2",
+        sound: "fluent-client-3.11.5",
+    },
     Bug {
         report: "https://github.com/nolar/kopf/pull/1229",
         case: "throttled-watch",
@@ -42,6 +49,13 @@ const BUGS: [Bug; 4] = [
         finding: ("converges", "server-sent-no-end-marker"),
         broken: "client-go-streaming",
         sound: "client-go",
+    },
+    Bug {
+        report: "https://github.com/kubernetes-client/python/pull/2100",
+        case: "single-bytes",
+        finding: ("no-panic", "crashes-after-event"),
+        broken: "python-26.1.0",
+        sound: "python-29.0.0",
     },
 ];
 

@@ -58,7 +58,10 @@ pub(super) fn node_project(folder: &str) -> Result<PathBuf> {
             .current_dir(built))?;
         // Node.js saves compiled code when it exits, which a client under test never does.
         run(Command::new(node()?)
-            .args(["--eval", "import('@kubernetes/client-node')"])
+            .args([
+                "--eval",
+                "Object.keys(require('./package.json').dependencies).map(name => import(name))",
+            ])
             .env("NODE_COMPILE_CACHE", built.join("compiled"))
             .current_dir(built))
     })

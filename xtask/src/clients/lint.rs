@@ -37,9 +37,12 @@ fn python() -> Result<()> {
     };
     run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]))?;
     run(tool("ruff").args(["check", "--no-cache", "--quiet"]))?;
-    for folder in ["python", "kopf"] {
+    // Past releases have no types, so their program is checked against the current one's.
+    let programs = [("python", &["python", "past/watch_loop.py"][..]), ("kopf", &["kopf"])];
+    for (folder, sources) in programs {
         run(tool("mypy")
-            .args(["--strict", "--untyped-calls-exclude=kubernetes", folder])
+            .args(["--strict", "--untyped-calls-exclude=kubernetes"])
+            .args(sources)
             .arg("--python-executable")
             .arg(install::python(folder)?)
             .arg("--cache-dir")
@@ -61,6 +64,11 @@ fn typescript() -> Result<()> {
     run(tool("tsc").current_dir(&project))?;
     run(tool("biome")
         .args(["ci", "--error-on-warnings", "--indent-style=space"])
-        .args(["--line-width=100", "client-node/informer.ts", "past/informer.mjs"])
+        .args([
+            "--line-width=100",
+            "client-node/informer.ts",
+            "past/informer.mjs",
+            "past/fluent.mjs",
+        ])
         .current_dir(source("")))
 }
