@@ -21,6 +21,8 @@ use crate::apiserver::Remote;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
     None,
+    /// The answer arrives whole, after this long.
+    Late(Duration),
     /// Nothing arrives, and the connection stays open.
     Stall,
     /// The headers arrive, and the connection stays open.
@@ -97,8 +99,10 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
     let response = server.send(Method::GET, &sent, &Value::Null).await?;
     let (status, watch) = (response.status(), uri.contains("watch=true"));
     log.lock().push(Passed { watch, asked, answered: Instant::now(), code: status.as_u16() });
-    if fault == Fault::Stall {
-        return pending().await;
+    match fault {
+        Fault::Stall => return pending().await,
+        Fault::Late(delay) => tokio::time::sleep(delay).await,
+        _ => {}
     }
 
     let mut head =
@@ -118,7 +122,7 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
             return Ok(stream.get_ref().set_zero_linger()?);
         }
         Fault::Close => {}
-        Fault::None | Fault::AskFor(_) => {
+        Fault::None | Fault::Late(_) | Fault::AskFor(_) => {
             let mut body = response.into_body();
             while let Some(frame) = body.frame().await {
                 let data = frame?.into_data().unwrap_or_default();

@@ -24,6 +24,9 @@ use crate::proxy::{Fault, Proxy};
 
 /// Long enough for anything that a relist set off to have happened.
 const AFTERMATH: Duration = Duration::from_secs(3);
+/// On loopback, a page of one object can arrive before the next tick of a `Controller`'s scheduler.
+/// A full page over a network does not.
+const PAGE_TIME: Duration = Duration::from_millis(200);
 
 /// A namespace with the ConfigMaps `x` and `y`, behind a proxy that can spoil its watches.
 struct Scene {
@@ -59,6 +62,7 @@ impl Scene {
                     // The replica's cache started long after version 2.
                     (replica.clone(), Fault::AskFor(2))
                 }
+                _ if uri.contains("continue=") => (usual.clone(), Fault::Late(PAGE_TIME)),
                 _ => (usual.clone(), Fault::None),
             }
         });
