@@ -13,10 +13,8 @@ fn a_short_streak_of_faults_is_played_whole() {
           (( ++failures < 4 )) || command sleep 600
           false
         }"#;
-    // With so short a first pause, the streak begins in time.
-    let hasty_once = "sleep() { command sleep ${pause:-0.01}; pause=0.6; }";
     at_once([("", 0, &[][..]), (gives_up, 1, &["stopped-asking"])], |(fault, code, causes)| {
-        let script = format!("{hasty_once}\n{fault}\ninform");
+        let script = format!("{UNHURRIED}\n{fault}\ninform");
         let report = report(&run("reconnect-fails-too", &script), code);
         assert_eq!(column(&report["findings"], "cause"), causes);
         assert!(!report["notes"].to_string().contains("cut short"), "{}", report["notes"]);
