@@ -11,7 +11,7 @@ const IMPORTS: &str = "#[allow(unused_imports)]\n\
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/kube");
     let mut modules = String::new();
-    for name in ["backoff", "predicate", "subjects"] {
+    for name in ["backoff", "newer", "predicate", "subjects"] {
         modules += &inlined(Path::new("src/kube"), name)?;
     }
     let text = format!(

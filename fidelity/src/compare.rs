@@ -11,7 +11,7 @@ use watchcheck_model::{
     VersionParam, WatchEvent,
 };
 
-use crate::{Entry, Flavor, Recording, line};
+use crate::{Entry, Flavor, OWN_FIELD_SELECTOR, Recording, line};
 
 /// A choice of the real server's without which its answer would differ from the model's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,8 @@ pub enum Latitude {
     Lag,
     /// A version that etcd had compacted was still served.
     Retained,
-    /// The watch cache passed a later page on to etcd, which keeps to the limit at version 0.
+    /// The watch cache passed a later page on to etcd, or before 1.34 a first one. etcd keeps to the limit
+    /// at version 0, and asks for no wait with a 504.
     FromEtcd,
     /// A watch on etcd began only after later writes. Its headers do not wait for that.
     LateStart,
@@ -110,7 +111,12 @@ pub fn play(recording: &Recording) -> usize {
 /// The model serves ConfigMaps, whichever resource was recorded.
 fn decode(uri: &str, token: &Option<Token>) -> Request {
     let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
-    let mut request = api::decode_request(&format!("/api/v1{path}configmaps"), query);
+    let own_field = format!("fieldSelector={}", OWN_FIELD_SELECTOR.replace('=', "%3D"));
+    let path = format!("/api/v1{path}configmaps");
+    let mut request = api::decode_request(&path, &query.replace(&own_field, ""));
+    if query.contains(&own_field) {
+        request.scope.fields = OWN_FIELD_SELECTOR.parse().expect("a constant is well formed");
+    }
     request.token = request.token.or_else(|| token.clone());
     request
 }
@@ -121,6 +127,10 @@ fn apply(store: &mut Store, entry: &Entry) {
         Entry::Put { object, labels, version } => {
             catch_up(store, version - 1);
             store.put(CollectionId::FIRST, object, labels.clone());
+        }
+        Entry::Edit { object, edit, version } => {
+            catch_up(store, version - 1);
+            store.rewrite(CollectionId::FIRST, object, |object| edit.apply(&mut object.details));
         }
         Entry::Delete { object, version: Some(version) } => {
             catch_up(store, version - 1);
@@ -217,18 +227,19 @@ impl<'a> Replay<'a> {
         if self.flavor.cached {
             choices.extend(with(Latitude::Retained, self.choices(index, Compactions::LeftOut)));
         }
-        if self.flavor.cached && request.token.is_some() {
+        let is_paged = request.limit.is_some() && request.version != VersionParam::Any;
+        if self.flavor.cached && (request.token.is_some() || (is_paged && self.flavor.minor < 34)) {
             let uncached = Self { flavor: Flavor { cached: false, ..self.flavor }, ..*self };
             choices.extend(with(Latitude::FromEtcd, uncached.choices(index, Compactions::Kept)));
         }
         let may_say_500 = self.flavor.minor < 34 && real == ["HTTP 500"];
         let answers = choices.into_iter().map(|Choice { model, replica, latitude }| {
             match model.server().list(request, replica) {
-                Ok(page) => (line::of_page(&page), latitude),
+                Ok(page) => (line::of_page(&page, model.server().history()), latitude),
                 Err(status) if may_say_500 && blames_version(request, &status) => {
                     (real.to_vec(), vec![Latitude::OldRelease])
                 }
-                Err(status) => (vec![line::of_status("HTTP", &status)], latitude),
+                Err(status) => (vec![line::failure("HTTP", &status)], latitude),
             }
         });
         find(index, real, answers)
@@ -310,8 +321,8 @@ impl Stream {
         let refused = |line| Self { lines: vec![line], positions: Vec::new(), initial: 0 };
         let mut watch = match choice.model.server().watch(request, choice.replica) {
             Ok(watch) => watch,
-            Err(Refusal::Http(status)) => return refused(line::of_status("HTTP", &status)),
-            Err(Refusal::InStream(status)) => return refused(line::of_status("ERROR", &status)),
+            Err(Refusal::Http(status)) => return refused(line::failure("HTTP", &status)),
+            Err(Refusal::InStream(status)) => return refused(line::failure("ERROR", &status)),
         };
         let start = watch.snapshot().or(request.resumes_from());
         let mut position = start.unwrap_or(choice.model.server().version());
@@ -321,7 +332,7 @@ impl Stream {
                 position = position.max(object.version);
                 stream.initial += usize::from(*initial);
             }
-            stream.lines.push(line::of_event(&event));
+            stream.lines.push(line::of_event(&event, at_close.history()));
             stream.positions.push(position);
         }
         stream

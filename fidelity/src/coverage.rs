@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use watchcheck_model::Token;
+
 use crate::{Entry, Flavor, Latitude, Recording};
 
 /// How often each kind of answer, and each latitude, came up.
@@ -21,9 +23,10 @@ impl Coverage {
         }
         for entry in &recording.entries {
             let kinds = match entry {
-                Entry::List { token, answer, .. } => vec![list_kind(token.is_some(), answer)],
-                Entry::Watch { answer, .. } => {
-                    answer.iter().map(|line| format!("watch: {}", line_kind(line))).collect()
+                Entry::List { token, answer, .. } => vec![list_kind(token.as_ref(), answer)],
+                Entry::Watch { answer, uri, .. } => {
+                    let kinds = answer.iter().flat_map(|line| event_kinds(line, uri));
+                    kinds.map(|kind| format!("watch: {kind}")).collect()
                 }
                 _ => continue,
             };
@@ -48,21 +51,29 @@ impl Coverage {
             "watch: ADDED",
             "watch: MODIFIED",
             "watch: DELETED",
+            "watch: annotated",
+            "watch: with a status",
+            "watch: terminating",
             "watch: ERROR 410",
             "watch: HTTP 422",
         ];
         if flavor.streaming_lists() {
             expected.push("watch: MARKER");
         }
+        if flavor.selectable_fields() {
+            expected.push("watch: DELETED under an own field");
+        }
         if !flavor.cached {
             expected.extend(["continue: HTTP 410", "continue: empty last page"]);
+            expected.push("token of a 410: last page");
         }
         expected.retain(|kind| !self.kinds.contains_key(*kind));
         expected
     }
 }
 
-fn list_kind(continued: bool, answer: &[String]) -> String {
+fn list_kind(token: Option<&Token>, answer: &[String]) -> String {
+    let continued = token.is_some();
     let kind = match answer {
         [failure] if failure.starts_with("HTTP") => line_kind(failure),
         [head, ..] if head.contains("continue") => "page with token",
@@ -70,7 +81,22 @@ fn list_kind(continued: bool, answer: &[String]) -> String {
         _ if continued => "last page",
         _ => "whole",
     };
-    format!("{}: {kind}", if continued { "continue" } else { "list" })
+    match token {
+        None => format!("list: {kind}"),
+        Some(Token { version: Token::LATEST, .. }) => format!("token of a 410: {kind}"),
+        Some(_) => format!("continue: {kind}"),
+    }
+}
+
+fn event_kinds<'a>(line: &'a str, uri: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let kinds = [
+        (true, line_kind(line)),
+        (line.contains(" note="), "annotated"),
+        (line.contains(" status="), "with a status"),
+        (line.contains(" terminating"), "terminating"),
+        (line.starts_with("DELETED") && uri.contains("spec.shade"), "DELETED under an own field"),
+    ];
+    kinds.into_iter().filter_map(|(is, kind)| is.then_some(kind))
 }
 
 /// The first word, and for a failure also its code.

@@ -12,4 +12,4 @@ mod recording;
 
 pub use compare::{Disagreement, Latitude, compare, play};
 pub use coverage::Coverage;
-pub use recording::{Entry, Flavor, Recording};
+pub use recording::{Edit, Entry, Flavor, OWN_FIELD_SELECTOR, Recording};

@@ -3,7 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use watchcheck_model::{Key, Labels, Quirk, Token, Version};
+use watchcheck_model::{Details, Key, Labels, Quirk, Token, Version};
+
+/// Selects the custom objects that have not [moved](Edit::Move).
+pub const OWN_FIELD_SELECTOR: &str = "spec.shade=dark";
 
 /// How the real server was set up.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -20,10 +23,43 @@ impl Flavor {
         self.minor >= 34
     }
 
+    /// Whether a custom resource can have selectable fields, as it can by default from 1.31 on.
+    pub fn selectable_fields(self) -> bool {
+        self.minor >= 31
+    }
+
     pub(crate) fn quirks(self) -> Vec<Quirk> {
         let features =
             [(self.cached, Quirk::NoWatchCache), (self.streaming_lists(), Quirk::NoStreamingLists)];
         features.into_iter().filter(|(has, _)| !has).map(|(_, quirk)| quirk).collect()
+    }
+}
+
+/// A write that leaves an object's labels alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Edit {
+    /// A new value of an annotation.
+    Annotate,
+    /// A write to the status subresource.
+    UpdateStatus,
+    /// A new finalizer.
+    Hold,
+    /// A delete that the finalizer holds up.
+    Terminate,
+    /// Its selectable field takes the other of two values.
+    Move,
+}
+
+impl Edit {
+    pub(crate) fn apply(self, details: &mut Details) {
+        match self {
+            Self::Annotate => details.annotations += 1,
+            Self::UpdateStatus => details.statuses += 1,
+            Self::Hold => details.finalizer = true,
+            Self::Terminate => details.terminating = true,
+            Self::Move => details.moved ^= true,
+        }
     }
 }
 
@@ -34,8 +70,10 @@ impl Flavor {
 pub enum Entry {
     /// The first entry. The collection is empty at `version`, and every cache has got that far.
     Start { flavor: Flavor, version: Version },
-    /// A create or an update.
+    /// A create, new labels, or new content under the same labels.
     Put { object: Key, labels: Labels, version: Version },
+    /// Another write to an object that exists.
+    Edit { object: Key, edit: Edit, version: Version },
     /// A delete, with no version if the object was not found.
     Delete { object: Key, version: Option<Version> },
     /// A write to another resource.
@@ -57,9 +95,10 @@ impl Entry {
     /// The version that this used up, if it was a write.
     pub fn written(&self) -> Option<Version> {
         match *self {
-            Self::Start { version, .. } | Self::Put { version, .. } | Self::Churn(version) => {
-                Some(version)
-            }
+            Self::Start { version, .. }
+            | Self::Put { version, .. }
+            | Self::Edit { version, .. }
+            | Self::Churn(version) => Some(version),
             Self::Delete { version, .. } => version,
             _ => None,
         }

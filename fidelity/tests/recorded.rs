@@ -109,13 +109,18 @@ fn model_writes_the_same_bytes() {
 #[test]
 fn findings_of_the_apiserver_profile_have_a_confirmation() {
     let known: toml::Table = include_str!("../../props/known/kube.toml").parse().unwrap();
-    let confirmations =
-        [include_str!("real/confirm.rs"), include_str!("real/confirm/consumers.rs")].concat();
+    let confirmations = [
+        include_str!("real/confirm.rs"),
+        include_str!("real/confirm/consumers.rs"),
+        include_str!("real/confirm/throttling.rs"),
+    ]
+    .concat();
+    // These follow from a stale resync or a lost wake-up, which are confirmed under other causes.
+    let consequences = ["older-object-heard-last", "error-held-back"];
     let mut checked = 0;
     for finding in known["finding"].as_array().unwrap() {
         let field = |name: &str| finding[name].as_str().unwrap();
-        // This one follows from a stale resync, which is confirmed under its own cause.
-        if field("profile") == "apiserver" && field("cause") != "older-object-heard-last" {
+        if field("profile") == "apiserver" && !consequences.contains(&field("cause")) {
             let test = field("cause").replace('-', "_");
             assert!(confirmations.contains(&format!("{test}()")), "confirm.rs has no `{test}`");
             checked += 1;

@@ -12,7 +12,7 @@ fn strings(map: &Value) -> Vec<(&str, &str)> {
 }
 
 fn check(body: Value) {
-    let api = Api::new(Resource::config_maps().clone(), Audience::Anyone);
+    let api = Api::new(Resource::config_maps().clone(), Audience::Anyone, Default::default());
     let request = http::Request::post("/api/v1/namespaces/a/configmaps").body(()).unwrap();
     let Route::Call(call) = api.route(Head::of(&request)) else { panic!("a create is a call") };
     let (mut store, bytes) = (Store::new(1), body.to_string());

@@ -100,7 +100,7 @@ impl ForeignClient {
                 return Err(NoRecording::Cancelled);
             }
             let folder = tempfile::Builder::new().prefix("watchcheck-").tempdir()?;
-            let listener = Listener::bind(scenario.server.chunk_bytes)?;
+            let listener = Listener::bind(&scenario.server)?;
             let command = self.command(scenario, &listener, folder.path())?;
             let process = Process::start(command).map_err(|error| {
                 NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program))

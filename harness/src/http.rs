@@ -9,6 +9,7 @@ mod gzip;
 mod listener;
 mod notice;
 mod outbox;
+mod port;
 mod router;
 mod seeded;
 mod server;

@@ -1,13 +1,15 @@
 //! The subjects of the bundled kube release.
 //!
 //! `cargo xtask kube` compiles `subjects/` against other releases too. What differs between
-//! releases is in `backoff`, `predicate` and `retry`, which have older forms in `subjects/kube/`.
+//! releases is in `backoff`, `newer`, `predicate` and `retry`, which have older forms in
+//! `subjects/kube/`.
 //! `kube_suite!` compiles it against its caller's kube, through the macro that `build.rs` makes.
 
 mod backoff;
 #[cfg(feature = "net")]
 pub(crate) mod connect;
 mod default_client;
+mod newer;
 mod predicate;
 mod retry;
 mod subjects;

@@ -251,7 +251,7 @@ impl Subject {
             }
             Role::Client | Role::Process => Audience::Client,
         };
-        Api::new(self.resource.clone(), audience)
+        Api::new(self.resource.clone(), audience, scenario.server.versions)
     }
 
     fn with_code(name: &str, strategy: Strategy, code: Code) -> Self {

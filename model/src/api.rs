@@ -25,13 +25,14 @@ pub use json::Encoder;
 use path::ApiPath;
 pub use resource::Resource;
 
-use crate::{CollectionId, Request, Server, Status, Store};
+use crate::{CollectionId, Numerals, Request, Server, Status, Store};
 
 /// An API server for one played resource.
 #[derive(Clone, Debug)]
 pub struct Api {
     resource: Arc<Resource>,
     audience: Audience,
+    numerals: Numerals,
 }
 
 /// Whom it serves. That decides what there is beside lists and watches of the played resource.
@@ -59,14 +60,14 @@ pub enum Route {
 }
 
 impl Api {
-    /// Serves `resource` to this audience.
-    pub fn new(resource: Arc<Resource>, audience: Audience) -> Self {
-        Self { resource, audience }
+    /// Serves `resource` to this audience, with versions in these numerals.
+    pub fn new(resource: Arc<Resource>, audience: Audience, numerals: Numerals) -> Self {
+        Self { resource, audience, numerals }
     }
 
     /// Writes replies about the played resource.
     pub fn encoder<'a>(&'a self, server: Server<'a>) -> Encoder<'a> {
-        Encoder::new(&self.resource).with_history(server.history()).with_contents(server.contents())
+        Encoder::new(&self.resource).with_numerals(self.numerals).for_server(server)
     }
 
     /// Decides who answers.
@@ -74,9 +75,9 @@ impl Api {
         let path = ApiPath::parse(head.uri.path());
         let played = path.filter(|path| self.resource.is_at(path));
         match (&self.audience, played) {
-            (Audience::Client, _) => Route::Lane(decode_in_process(&self.resource, played, head)),
+            (Audience::Client, _) => Route::Lane(self.decode_in_process(played, head)),
             (Audience::Pipeline(_), Some(path)) if head.is_get() && path.is_collection() => {
-                Route::Lane(decode_in_process(&self.resource, played, head))
+                Route::Lane(self.decode_in_process(played, head))
             }
             (Audience::Pipeline(_), Some(path)) => Route::Call(Call::new(path, head)),
             (Audience::Pipeline(bystanders), None) => Route::Fixed(bystanders.answer(path, head)),
@@ -95,7 +96,9 @@ impl Api {
         body: &[u8],
     ) -> Outcome {
         match self.audience {
-            Audience::Anyone => objects::carry_out(store, collection, call.decode(body)?),
+            Audience::Anyone => {
+                objects::carry_out(store, collection, self.numerals, call.decode(body)?)
+            }
             Audience::Pipeline(_) => {
                 let server = Server::new(store, collection, &[]);
                 bystanders::pretend(call, server, self.encoder(server))
@@ -124,7 +127,7 @@ impl Api {
                 let gzip = negotiate::accepts_gzip(head.headers);
                 Ok(Route::Lane(Request {
                     gzip,
-                    ..query::decode(&self.resource, path, head.query())
+                    ..query::decode(&self.resource, self.numerals, path, head.query())
                 }))
             }
             (_, Some(path @ ApiPath { namespace: Some(_), watch: false, .. }))
@@ -135,33 +138,43 @@ impl Api {
             _ => Err(call::method_not_allowed()),
         }
     }
+
+    /// Decodes a request of any method, with the headers that shape the answer.
+    fn decode_in_process(&self, path: Option<ApiPath>, head: Head) -> Request {
+        let mut request = decode_any(&self.resource, self.numerals, path, head.query());
+        if !head.is_get() {
+            request.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
+        }
+        request.metadata_only = negotiate::wants_metadata_only(head.headers);
+        request.gzip = negotiate::accepts_gzip(head.headers);
+        request
+    }
 }
 
 /// Decodes a GET on ConfigMaps. What cannot be decoded is kept in [`Request::malformed`] or
 /// [`Request::unusable`], for the server to refuse.
 pub fn decode_request(path: &str, query: &str) -> Request {
     let resource = Resource::config_maps();
-    decode_any(resource, ApiPath::parse(path).filter(|path| resource.is_at(path)), query)
-}
-
-/// The same for any resource and method, with the headers that shape the answer.
-fn decode_in_process(resource: &Resource, path: Option<ApiPath>, head: Head) -> Request {
-    let mut request = decode_any(resource, path, head.query());
-    if !head.is_get() {
-        request.malformed = Some(Status::new(405, "MethodNotAllowed", "only GET is served"));
-    }
-    request.metadata_only = negotiate::wants_metadata_only(head.headers);
-    request.gzip = negotiate::accepts_gzip(head.headers);
-    request
+    decode_any(
+        resource,
+        Numerals::Plain,
+        ApiPath::parse(path).filter(|path| resource.is_at(path)),
+        query,
+    )
 }
 
 /// A path that names no collection of the resource is not found.
-fn decode_any(resource: &Resource, path: Option<ApiPath>, query: &str) -> Request {
+fn decode_any(
+    resource: &Resource,
+    numerals: Numerals,
+    path: Option<ApiPath>,
+    query: &str,
+) -> Request {
     match path.filter(ApiPath::is_collection) {
-        Some(path) => query::decode(resource, path, query),
+        Some(path) => query::decode(resource, numerals, path, query),
         None => Request {
             malformed: Some(Status::typical(404)),
-            ..query::decode(resource, ApiPath::default(), query)
+            ..query::decode(resource, numerals, ApiPath::default(), query)
         },
     }
 }

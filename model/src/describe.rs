@@ -8,9 +8,9 @@ use std::fmt::{self, Write};
 
 use crate::subject::consumer_name;
 use crate::{
-    BodyFormat, Breach, ConsumerInfo, Ending, Entry, History, Key, Marker, Millis, NO_VERSION,
-    Object, Observation, Page, Reply, Request, Stop, Trace, Version, VersionParam, WatchEvent,
-    What,
+    BodyFormat, Breach, Change, ConsumerInfo, Details, Ending, Entry, History, Key, Millis,
+    NO_VERSION, Object, Observation, Page, Reply, Request, Status, Stop, Token, Trace, Version,
+    VersionParam, WatchEvent, What,
 };
 
 /// More objects than this are counted, not named.
@@ -99,7 +99,21 @@ impl<'a> Teller<'a> {
             false => action.into(),
         };
         Some(match what {
-            What::Write(index) => self.write(*index),
+            What::Write(index) => {
+                let change = &self.history.changes()[*index];
+                self.write(self.history.before(change), change)
+            }
+            What::LostWrite(lost) => self.write(lost.before.as_ref(), &lost.change),
+            What::Restore(to) => {
+                self.last_write = self.last_write.min(*to);
+                ("store", "restore".into(), format!("back to version {to}"))
+            }
+            What::Delay(id, seconds) => {
+                ("server", on(id, "slow"), format!("its next reply takes {seconds} s"))
+            }
+            What::Outage(seconds) => {
+                ("server", "down".into(), format!("connections are refused for {seconds} s"))
+            }
             What::Churn(to) => {
                 ("store", "churn".into(), format!("other resources reach version {to}"))
             }
@@ -144,14 +158,18 @@ impl<'a> Teller<'a> {
         consumer_name(self.consumers, index)
     }
 
-    fn write(&mut self, index: usize) -> Told {
-        let change = &self.history.changes()[index];
-        let object = &change.object;
+    fn write(&mut self, before: Option<&Object>, change: &Change) -> Told {
+        let (object, new) = (&change.object, change.object.details);
         self.last_write = object.version;
-        let action = match self.history.before(change) {
+        let action = match before {
             _ if change.deleted => "delete",
             None => "create",
             Some(before) if before.labels != object.labels => "relabel",
+            Some(before) if before.details.annotations != new.annotations => "annotate",
+            Some(before) if before.details.statuses != new.statuses => "status",
+            Some(before) if before.details.finalizer != new.finalizer => "finalizer",
+            Some(before) if before.details.terminating != new.terminating => "terminate",
+            Some(before) if before.details.moved != new.moved => "move",
             Some(_) => "update",
         };
         let mut detail = describe_object(object);
@@ -185,7 +203,17 @@ fn at_version(version: Version) -> String {
 }
 
 fn describe_object(object: &Object) -> String {
-    named(&object.key, object.version) + if object.undecodable { " (undecodable)" } else { "" }
+    let mut text = named(&object.key, object.version);
+    let Details { filling, terminating, moved, .. } = object.details;
+    let remarks =
+        [(object.undecodable, "undecodable"), (terminating, "terminating"), (moved, "moved")];
+    for (_, remark) in remarks.iter().filter(|(holds, _)| *holds) {
+        let _ = write!(text, " ({remark})");
+    }
+    if filling > 0 {
+        let _ = write!(text, " ({filling} bytes of text)");
+    }
+    text
 }
 
 fn options(request: &Request) -> String {
@@ -202,6 +230,11 @@ fn options(request: &Request) -> String {
         request.token.as_ref().map(|token| {
             format!("continue-after={}", token.after.as_ref().map_or("nothing", Key::as_str))
         }),
+        request
+            .token
+            .as_ref()
+            .filter(|token| token.version == Token::LATEST)
+            .map(|_| "(in the latest state)".into()),
         request.bookmarks.then(|| "bookmarks".into()),
         request.timeout.map(|seconds| format!("timeout={seconds}s")),
         scope.namespace.as_ref().map(|namespace| format!("namespace={namespace}")),
@@ -233,7 +266,11 @@ fn describe_reply(reply: &Reply) -> (String, String) {
                 BodyFormat::MultiLine => ", over several lines",
                 BodyFormat::Plain => ", as plain text",
             };
-            return (format!("HTTP {}", status.code), format!("{}{body}", status.reason));
+            // One second is what every 429 says, unless a step says otherwise.
+            let wait = status.retry_after.filter(|seconds| *seconds > 1);
+            let wait = wait.map(|seconds| format!(", retry after {seconds} s")).unwrap_or_default();
+            let detail = format!("{}{body}{wait}", reason(status));
+            return (format!("HTTP {}", status.code), detail.trim_start_matches(", ").into());
         }
         Reply::Page(page) => ("page", describe_page(page)),
         Reply::Headers => ("HTTP 200", String::new()),
@@ -241,15 +278,11 @@ fn describe_reply(reply: &Reply) -> (String, String) {
             (kind.as_str(), describe_object(object))
         }
         Reply::Event(WatchEvent::Bookmark { version, marker }) => {
-            let marker = match marker {
-                Marker::Absent => "",
-                Marker::End => ", initial-events-end=\"true\"",
-                Marker::False => ", initial-events-end=\"false\"",
-            };
-            ("BOOKMARK", at_version(*version) + marker)
+            let marker = marker.value().map(|value| format!(", initial-events-end=\"{value}\""));
+            ("BOOKMARK", at_version(*version) + &marker.unwrap_or_default())
         }
         Reply::Event(WatchEvent::Error(status)) => {
-            ("ERROR", format!("{} {}", status.code, status.reason))
+            ("ERROR", format!("{} {}", status.code, reason(status)))
         }
         Reply::Fragment(whole, bytes) => {
             let (action, detail) = describe_reply(whole);
@@ -261,6 +294,10 @@ fn describe_reply(reply: &Reply) -> (String, String) {
         Reply::End(Ending::Reset) => ("break", "the socket is reset".into()),
     };
     (action.into(), detail)
+}
+
+fn reason(status: &Status) -> &str {
+    if status.is_too_large() { "ResourceVersionTooLarge" } else { &status.reason }
 }
 
 fn describe_page(page: &Page) -> String {
@@ -291,6 +328,9 @@ fn observed(consumers: &[ConsumerInfo], observation: &Observation) -> Told {
         }
         Observation::Error { status: None, message } => ("stream", "Err", message.clone()),
         Observation::Ready => ("cache", "ready", String::new()),
+        Observation::DeletedAbsent(key) => {
+            ("cache", "deletes", format!("{key}, which it does not hold"))
+        }
         Observation::Learned { consumer, key, version } => {
             let news = version.map_or(format!("no {key}"), |version| named(key, version));
             ("reader", "sees", format!("{}: {news}", consumer_name(consumers, *consumer)))

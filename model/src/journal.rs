@@ -1,6 +1,6 @@
 //! The record of a run while it is made.
 
-use crate::{Entry, History, Millis, Reply, Request, RequestId, What};
+use crate::{Entry, History, LostWrite, Millis, Reply, Request, RequestId, Version, What};
 
 /// The requests and entries so far, and the time.
 #[derive(Clone, Debug)]
@@ -91,6 +91,21 @@ impl Journal {
             self.record(What::Write(index));
         }
         self.writes = history.changes().len();
+    }
+
+    /// Records a restore to `version` that is about to be made, and keeps the writes that it undoes.
+    pub(crate) fn record_restore(&mut self, history: &History, version: Version) {
+        self.writes -= history.after(version).len();
+        for Entry { what, .. } in &mut self.entries {
+            if let What::Write(index) = *what
+                && index >= self.writes
+            {
+                let change = &history.changes()[index];
+                let (before, change) = (history.before(change).cloned(), change.detached());
+                *what = What::LostWrite(Box::new(LostWrite { before, change }));
+            }
+        }
+        self.record(What::Restore(version));
     }
 
     /// From here on, replies belong to the server's next move.

@@ -9,7 +9,7 @@ pub(crate) use faults::{ToRequest, ToWatch, WireStep};
 
 use crate::journal::Journal;
 use crate::server::PageCounter;
-use crate::{Millis, Reply, Request, RequestId, Server, Token, Watch, What};
+use crate::{Ending, Millis, Reply, Request, RequestId, Server, Token, Watch, What};
 
 /// The connections that one watcher has open.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,7 @@ pub(crate) struct Lane {
     pending: VecDeque<RequestId>,
     watches: Vec<OpenWatch>,
     stalled: Option<Stalled>,
+    delayed: Option<Delayed>,
     /// The token of the last page, until a request follows it.
     last_token: Option<Token>,
     counter: PageCounter,
@@ -36,6 +37,13 @@ pub(crate) struct Stalled {
     pub(crate) id: RequestId,
     /// When the subject should long have hung up.
     pub(crate) overdue_at: Millis,
+}
+
+/// A waiting request or an open watch, whose next reply is kept back for a while.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Delayed {
+    id: RequestId,
+    pub(crate) until: Millis,
 }
 
 /// A lane at work: what it answers from, and where its replies are recorded.
@@ -77,6 +85,10 @@ impl Lane {
         self.stalled
     }
 
+    pub(crate) fn delayed(&self) -> Option<Delayed> {
+        self.delayed
+    }
+
     /// The requests that are pending or stalled.
     pub(crate) fn unanswered(&self) -> impl Iterator<Item = RequestId> {
         self.pending.iter().copied().chain(self.stalled.map(|stalled| stalled.id))
@@ -109,11 +121,20 @@ impl Lane {
         self.pending.retain(|pending| *pending != id);
         self.watches.retain(|open| open.id != id);
         self.stalled.take_if(|stalled| stalled.id == id);
+        self.delayed.take_if(|delayed| delayed.id == id);
     }
 }
 
 impl Serving<'_> {
-    pub(crate) fn send(&mut self, id: RequestId, reply: Reply) {
+    /// Closes the socket of each open watch, as a server that is stopped does.
+    pub(crate) fn break_watches(&mut self) {
+        while let Some(open) = self.lane.watches.first() {
+            self.send(open.id, Reply::End(Ending::Eof));
+        }
+    }
+
+    pub(crate) fn send(&mut self, id: RequestId, mut reply: Reply) {
+        self.server.reword(&mut reply);
         match &reply {
             Reply::Page(page) => self.lane.last_token.clone_from(&page.next),
             Reply::End(_) => self.lane.forget(id),

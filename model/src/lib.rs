@@ -11,8 +11,10 @@ pub mod api;
 mod describe;
 mod journal;
 mod lane;
+mod numerals;
 mod object;
 mod profile;
+mod quirk;
 mod reference;
 mod reply;
 mod request;
@@ -31,8 +33,10 @@ mod trace;
 mod vocabulary;
 
 pub use describe::Line;
-pub use object::{Key, Labels, NO_VERSION, Object, Seen, Version};
+pub use numerals::Numerals;
+pub use object::{Details, Key, Labels, NO_VERSION, Object, Seen, Version};
 pub use profile::Profile;
+pub use quirk::Quirk;
 pub use reference::{SeededFault, run_reference};
 pub use reply::{BodyFormat, ChangeKind, Ending, Marker, Page, Reply, WatchEvent};
 pub use request::{Request, RequestId, Token, VersionMatch, VersionParam};
@@ -43,7 +47,7 @@ pub use rules::{
 pub use run::{
     Asides, Attribution, Checkpoint, Form, Move, Offer, OpenRun, Receipt, Run, StepProgress, Timing,
 };
-pub use scenario::{ClientConfig, Consistency, InitialObject, Quirk, Scenario, ServerConfig};
+pub use scenario::{ClientConfig, Consistency, InitialObject, Scenario, ServerConfig};
 pub use selector::{FieldSelector, LabelSelector, Scope};
 pub use server::{Refusal, Server, Status, StatusCause, Watch, validate};
 pub use situation::{LeastBounds, Situation, Situations};
@@ -52,7 +56,7 @@ pub use store::{Change, CollectionId, Content, Contents, History, Store};
 pub use subject::{
     Clock, ConsumerInfo, Promise, Role, Settings, Shown, Strategy, SubjectInfo, View,
 };
-pub use trace::{Breach, Entry, Event, Observation, Stop, Trace, What};
+pub use trace::{Breach, Entry, Event, LostWrite, Observation, Stop, Trace, What};
 pub use vocabulary::Vocabulary;
 
 /// Milliseconds since a run began.

@@ -1,11 +1,17 @@
 //! Stored objects, reduced to what the protocol can tell apart.
 
+mod details;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, SmolStrBuilder};
+
+use crate::Numerals;
+pub use details::Details;
+pub(crate) use details::FILLING_BYTES_MAX;
 
 /// A `resourceVersion`. One counter serves all resources, so a collection's versions have gaps.
 pub type Version = u64;
@@ -193,6 +199,16 @@ pub struct Object {
     pub labels: Labels,
     /// Whether its content does not fit the subject's type.
     pub undecodable: bool,
+    /// What else has been done to it.
+    pub details: Details,
+}
+
+impl Object {
+    /// One that this version has just created.
+    pub fn new(key: Key, version: Version, labels: Labels) -> Self {
+        let details = Details::default();
+        Self { key, created: version, version, labels, undecodable: false, details }
+    }
 }
 
 /// An object as a subject reports it.
@@ -209,7 +225,7 @@ impl Seen {
     pub fn new(namespace: Option<&str>, name: Option<&str>, version: Option<&str>) -> Self {
         Self {
             key: Key::new(namespace.unwrap_or_default(), name.unwrap_or_default()),
-            version: version.and_then(|text| text.parse().ok()).unwrap_or(NO_VERSION),
+            version: version.and_then(Numerals::read_any).unwrap_or(NO_VERSION),
         }
     }
 }

@@ -3,14 +3,14 @@
 
 mod backoff;
 mod client;
+mod saboteur;
 mod seeded;
 
 pub use seeded::SeededFault;
 
-use crate::{
-    ClientConfig, Millis, Move, Observation, Request, RequestId, Run, Seen, Strategy, Version,
-};
+use crate::{ClientConfig, Millis, Move, Observation, Request, RequestId, Run, Seen, Strategy};
 use client::Client;
+use saboteur::Saboteur;
 
 /// What the client does in response to a reply or a timer.
 enum Act {
@@ -31,7 +31,8 @@ pub fn run_reference(
     strategy: Strategy,
     fault: Option<SeededFault>,
 ) {
-    let mut driver = Driver { now: 0, timer: 0, connection: None, fault, last_delete: None };
+    let mut driver =
+        Driver { now: 0, timer: 0, connection: None, saboteur: fault.map(Saboteur::new) };
     let mut client = Client::new(config, strategy);
     let mut replies = Vec::new();
     client.wake(0);
@@ -48,7 +49,9 @@ pub fn run_reference(
             Move::Send => {
                 replies.extend(run.outgoing().map(|(id, reply)| (id, reply.clone())));
                 for (id, mut reply) in replies.drain(..) {
-                    if driver.connection == Some(id) && fault.is_none_or(|f| f.admits(&mut reply)) {
+                    if driver.connection == Some(id)
+                        && driver.saboteur.as_mut().is_none_or(|it| it.admits(&mut reply))
+                    {
                         client.take(driver.now, &reply);
                         driver.perform(&mut client, run);
                     }
@@ -62,14 +65,13 @@ struct Driver {
     now: Millis,
     timer: Millis,
     connection: Option<RequestId>,
-    fault: Option<SeededFault>,
-    last_delete: Option<Version>,
+    saboteur: Option<Saboteur>,
 }
 
 impl Driver {
     fn perform(&mut self, client: &mut Client, run: &mut Run) {
-        if let Some(fault) = self.fault {
-            fault.distort(client.acts(), self.last_delete);
+        if let Some(saboteur) = &mut self.saboteur {
+            saboteur.distort(client.acts());
         }
         for act in client.acts().drain(..) {
             match act {
@@ -83,10 +85,7 @@ impl Driver {
                 Act::Observe(observation) => run.observe(self.now, observation),
                 Act::ReplaceCache(mut objects) => run.cache_holds(self.now, &mut objects),
                 Act::Store(seen) => run.cache_sets(self.now, seen.key, Some(seen.version)),
-                Act::Evict(seen) => {
-                    self.last_delete = Some(seen.version);
-                    run.cache_sets(self.now, seen.key, None);
-                }
+                Act::Evict(seen) => run.cache_sets(self.now, seen.key, None),
             }
         }
     }

@@ -147,4 +147,23 @@ pub enum Marker {
     End,
     /// `"false"`.
     False,
+    /// `""`.
+    Empty,
+}
+
+impl Marker {
+    /// The annotation's value.
+    pub fn value(self) -> Option<&'static str> {
+        match self {
+            Self::Absent => None,
+            Self::End => Some("true"),
+            Self::False => Some("false"),
+            Self::Empty => Some(""),
+        }
+    }
+
+    /// Whether the annotation is there, and yet ends nothing.
+    pub(crate) fn is_false(self) -> bool {
+        matches!(self, Self::False | Self::Empty)
+    }
 }

@@ -100,8 +100,13 @@ impl VersionMatch {
 /// A continue token. Like the real one it is stateless: it names a snapshot and a place in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Token {
-    /// The version of the first page.
+    /// The version of the first page, or [`Self::LATEST`].
     pub version: Version,
     /// The last key handed out. `None` follows empty pages at the start.
     pub after: Option<Key>,
+}
+
+impl Token {
+    /// The version in the token that a 410 offers. It reads the rest from whatever state is the latest.
+    pub const LATEST: Version = Version::MAX;
 }

@@ -15,13 +15,19 @@ mod errors_surface;
 mod event_grammar;
 mod event_order;
 mod follows_pages;
+mod hang;
 mod legal_requests;
 mod mistake;
+mod no_double_delete;
+mod no_early_timeout;
+mod no_needless_error;
 mod no_needless_list;
 mod no_panic;
 mod no_stall;
 mod no_time_travel;
+mod no_watch_leak;
 mod own_invariants;
+mod respects_retry_after;
 mod resumes_from_latest;
 mod served;
 mod verdicts;
@@ -39,7 +45,7 @@ pub(crate) use served::Served;
 pub use verdicts::Violation;
 use verdicts::{Verdicts, Wanted};
 
-use crate::{Clock, SubjectInfo, Trace, View};
+use crate::{Clock, Shown, SubjectInfo, Trace, View};
 
 /// Every client rule, in the order of reports.
 static CLIENT_RULES: &[&ClientRule] = &[
@@ -50,13 +56,18 @@ static CLIENT_RULES: &[&ClientRule] = &[
     &event_grammar::RULE,
     &event_order::NO_GAP,
     &event_order::NO_REPLAY,
+    &no_double_delete::RULE,
     &resumes_from_latest::RULE,
     &follows_pages::RULE,
     &legal_requests::RULE,
     &no_needless_list::RULE,
     &errors_surface::RULE,
+    &no_needless_error::RULE,
     &backs_off::RULE,
+    &respects_retry_after::RULE,
     &no_stall::RULE,
+    &no_early_timeout::RULE,
+    &no_watch_leak::RULE,
     &consumers_learn::RULE,
     &no_panic::RULE,
     &own_invariants::RULE,
@@ -98,10 +109,28 @@ struct ClientRule {
     topic: Topic,
     /// The gravest breach by the server after which a client can still keep it.
     outlasts: Harm,
+    span: Span,
     needs: Needs,
     /// The first entry that gave the subject a chance to break it.
     chance: fn(&Trace) -> Option<usize>,
     check: fn(&Trace, &mut Verdicts),
+}
+
+/// How much of a trace a rule judges.
+#[derive(Clone, Copy)]
+enum Span {
+    Whole,
+    /// It holds the subject against one history. After a restore the subject has been told two.
+    UntilRestore,
+}
+
+impl Span {
+    fn of<'a>(self, whole: &'a Trace, before_restore: &'a Trace) -> &'a Trace {
+        match self {
+            Self::Whole => whole,
+            Self::UntilRestore => before_restore,
+        }
+    }
 }
 
 /// What a rule is about. Searches treat some topics specially.
@@ -158,6 +187,8 @@ fn client_rule(rule: &Rule) -> Option<&'static ClientRule> {
 #[derive(Clone, Copy)]
 enum Needs {
     View(View),
+    /// Each change as the subject tells it: its events, or another process's lines.
+    Announcements,
     /// Something that only a subject in this process can show.
     InProcess(fn(&SubjectInfo) -> bool),
 }
@@ -166,6 +197,8 @@ impl ClientRule {
     fn applies(&self, subject: &SubjectInfo) -> bool {
         let shown = match self.needs {
             Needs::View(view) => subject.view >= view,
+            Needs::Announcements if subject.clock() == Clock::Real => subject.shows(Shown::Cache),
+            Needs::Announcements => subject.shows(Shown::Events),
             Needs::InProcess(shows) => subject.clock() == Clock::Virtual && shows(subject),
         };
         shown && subject.skips.iter().all(|(skipped, _)| skipped != self.rule.name)
@@ -176,6 +209,7 @@ impl ClientRule {
 pub fn client_rules(view: View) -> impl Iterator<Item = &'static Rule> {
     let within = move |rule: &&&ClientRule| match rule.needs {
         Needs::View(needed) => view >= needed,
+        Needs::Announcements => view >= View::Cache,
         Needs::InProcess(_) => view == View::Inside,
     };
     CLIENT_RULES.iter().filter(within).map(|rule| &rule.rule)
@@ -213,9 +247,10 @@ pub fn explain(trace: &Trace, violation: &Violation) -> Option<Violation> {
 
 fn run_rules(trace: &Trace, wanted: Wanted) -> Vec<Violation> {
     let mut verdicts = Verdicts::new(CLIENT_RULES[0], Breaches::of(trace), wanted);
+    let before_restore = trace.before_restore();
     for rule in CLIENT_RULES.iter().filter(|rule| rule.applies(&trace.subject)) {
         verdicts.turn_to(rule);
-        (rule.check)(trace, &mut verdicts);
+        (rule.check)(rule.span.of(trace, &before_restore), &mut verdicts);
     }
     verdicts.into_violations()
 }

@@ -236,8 +236,8 @@ impl Run {
         self.script.keep_untimed_steps();
     }
 
-    /// The steps that were played, with what the server did in place of each `wait`. How far a subject
-    /// gets within a wait depends on its delays, so only these put another through just the same.
+    /// The steps that were played, with what the server did in place of each timed one. How far a
+    /// subject gets within those depends on its delays, so only these put another through just the same.
     pub fn take_untimed_steps(&mut self) -> Vec<Step> {
         self.script.take_untimed_steps()
     }

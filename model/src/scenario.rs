@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use smol_str::SmolStr;
 
 use crate::object::is_name;
-use crate::{FieldSelector, Key, LabelSelector, Labels, Profile, Scope, Step, Version};
+use crate::{
+    FieldSelector, Key, LabelSelector, Labels, Numerals, Profile, Quirk, Scope, Step, Version,
+};
 
 /// What the world and the server do in one run. A step that does not apply does nothing, so
 /// every subsequence of the steps runs too.
@@ -25,7 +27,9 @@ impl Scenario {
     /// The mildest profile that allows all of it.
     pub fn profile(&self) -> Profile {
         let quirks = self.server.quirks.iter().map(|quirk| quirk.profile());
-        quirks.chain(self.steps.iter().map(Step::profile)).max().unwrap_or(Profile::Apiserver)
+        let numerals = (self.server.versions != Numerals::Plain).then_some(Profile::Contract);
+        let parts = quirks.chain(numerals).chain(self.steps.iter().map(Step::profile));
+        parts.max().unwrap_or(Profile::Apiserver)
     }
 
     /// How many different objects it creates, before or during the run.
@@ -148,11 +152,19 @@ pub struct ServerConfig {
     pub chunk_bytes: Option<u32>,
     /// Lasting traits of the server.
     pub quirks: Vec<Quirk>,
+    /// How it writes its versions.
+    pub versions: Numerals,
 }
 
 impl Default for ServerConfig {
     fn default() -> Self {
-        Self { start_version: 1, filler_objects: 0, chunk_bytes: None, quirks: Vec::new() }
+        Self {
+            start_version: 1,
+            filler_objects: 0,
+            chunk_bytes: None,
+            quirks: Vec::new(),
+            versions: Numerals::Plain,
+        }
     }
 }
 
@@ -162,75 +174,6 @@ impl ServerConfig {
         within("start-version", self.start_version, 1, 1 << 62)?;
         within("filler-objects", self.filler_objects.into(), 0, 1_000_000)?;
         within("chunk-bytes", self.chunk_bytes.unwrap_or(1).into(), 1, u32::MAX.into())
-    }
-}
-
-/// A trait that a server shows throughout a run, unless it [stops](Self::stops_at_settle).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Quirk {
-    /// `--watch-cache=false`: version 0 is paged, and no read is stale.
-    NoWatchCache,
-    /// The WatchList feature gate is off.
-    NoStreamingLists,
-    /// The last page says `"continue":""`.
-    EmptyContinue,
-    /// An empty page says `"items":null`.
-    NullItems,
-    /// An expired watch gets 410 as its HTTP status, not as an event.
-    GoneAsStatus,
-    /// Changes made while a streaming list is under way are sent before its end marker.
-    LateMarker,
-    /// A streaming list never gets its end marker.
-    NoMarker,
-    /// An expired watch is closed without a word.
-    SilentExpiry,
-}
-
-impl Quirk {
-    /// Mildest first.
-    pub const ALL: &[Self] = &[
-        Self::NoWatchCache,
-        Self::NoStreamingLists,
-        Self::EmptyContinue,
-        Self::NullItems,
-        Self::GoneAsStatus,
-        Self::LateMarker,
-        Self::NoMarker,
-        Self::SilentExpiry,
-    ];
-
-    /// The mildest profile that allows it.
-    pub fn profile(self) -> Profile {
-        match self {
-            Self::NoWatchCache | Self::NoStreamingLists => Profile::Apiserver,
-            Self::EmptyContinue | Self::NullItems | Self::GoneAsStatus => Profile::Contract,
-            Self::LateMarker | Self::NoMarker | Self::SilentExpiry => Profile::Broken,
-        }
-    }
-
-    /// Whether no client could converge while it lasts, so that the settle phase ends it.
-    pub fn stops_at_settle(self) -> bool {
-        matches!(self, Self::NoMarker | Self::SilentExpiry)
-    }
-}
-
-/// A set of quirks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Quirks(u64);
-
-impl Quirks {
-    pub(crate) fn of<'a>(quirks: impl IntoIterator<Item = &'a Quirk>) -> Self {
-        Self(quirks.into_iter().fold(0, |bits, quirk| bits | 1 << *quirk as u32))
-    }
-
-    pub(crate) fn contains(self, quirk: Quirk) -> bool {
-        self.0 & 1 << quirk as u32 != 0
-    }
-
-    /// Those that last through the settle phase.
-    pub(crate) fn after_settle(self) -> Self {
-        Self(self.0 & Self::of(Quirk::ALL.iter().filter(|quirk| !quirk.stops_at_settle())).0)
     }
 }
 

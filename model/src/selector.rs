@@ -29,11 +29,17 @@ impl Scope {
         self.covers(&object.key)
             && self.fields.matches(&object.key)
             && self.labels.matches(&object.labels)
+            && !(object.details.moved && self.selects_content())
     }
 
     /// Whether the key lies in the namespace, selectors aside.
     pub fn covers(&self, key: &Key) -> bool {
         self.namespace.as_ref().is_none_or(|namespace| namespace == key.namespace())
+    }
+
+    /// Whether it selects by one of the kind's own fields.
+    pub fn selects_content(&self) -> bool {
+        self.fields.content_fields().next().is_some()
     }
 
     /// Whether either selector is set.

@@ -10,8 +10,11 @@ pub use status::{Status, StatusCause};
 pub use validate::validate;
 pub use watch::{Refusal, Watch};
 
-use crate::scenario::Quirks;
-use crate::{CollectionId, Contents, History, Key, Object, Quirk, Scope, Store, Version};
+use crate::quirk::Quirks;
+use crate::{
+    BodyFormat, CollectionId, Contents, History, Key, Object, Quirk, Reply, Scope, Store, Version,
+    WatchEvent,
+};
 
 /// One collection of a store, as a server with some quirks serves it.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +67,22 @@ impl<'a> Server<'a> {
     /// Whether the server has this trait.
     pub fn has(self, quirk: Quirk) -> bool {
         self.quirks.contains(quirk)
+    }
+
+    /// Puts a 410 into this server's words.
+    pub(crate) fn reword(self, reply: &mut Reply) {
+        let (status, body) = match reply {
+            Reply::Failure(status, body) if status.code == 410 => (status, Some(body)),
+            Reply::Event(WatchEvent::Error(status)) if status.code == 410 => (status, None),
+            _ => return,
+        };
+        if self.has(Quirk::BareExpiry) {
+            *status = Status::new(410, "", if body.is_some() { "410 Gone" } else { "" });
+            body.into_iter().for_each(|body| *body = BodyFormat::Plain);
+        } else if self.has(Quirk::GoneReason) {
+            (status.reason, status.message) =
+                ("Gone".into(), "that history is no longer kept".into());
+        }
     }
 
     /// The newest version held by a replica that has missed the last `writes` writes.

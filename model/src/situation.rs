@@ -1,5 +1,6 @@
 //! The situations that a search must reach before its pass means anything.
 
+mod rare;
 mod spotter;
 
 use crate::{Consistency, Profile, Settings, Strategy, Trace};
@@ -136,6 +137,30 @@ situations! {
         "A body went silent.";
     SentWhilePaused "sent-while-paused" Apiserver Either (1, 0, 1)
         "An object was sent while a consumer was paused.";
+    Restored "restored" Apiserver Either (1, 1, 1)
+        "The whole state was sent after a restore.";
+    VersionTooLarge "version-too-large" Apiserver Lists (2, 1, 0)
+        "A request named a version that the server had not reached.";
+    CutAfterEvents "cut-after-events" Apiserver Streams (1, 0, 1)
+        "Three streaming lists in a row ended after some of their objects.";
+    StreamsFail "streaming-lists-fail" Apiserver Streams (0, 0, 1)
+        "A server failed every streaming list inside the stream.";
+    SlowAnswer "slow-answer" Apiserver Either (0, 0, 1)
+        "An honest answer took seconds.";
+    Outage "outage" Apiserver Either (0, 0, 1)
+        "The server was down for a time.";
+    LongRetryAfter "long-retry-after" Apiserver Either (0, 0, 1)
+        "An answer asked for a wait of more than a second.";
+    LargeObject "large-object" Apiserver Either (1, 1, 1)
+        "An object of more than 64 KiB was sent.";
+    Terminating "terminating-object" Apiserver Either (1, 1, 1)
+        "An object was sent that a finalizer kept from going.";
+    Annotated "annotated-object" Apiserver Either (1, 1, 1)
+        "An object was sent after a change to its annotations.";
+    StatusUpdated "status-updated" Apiserver Either (1, 1, 1)
+        "An object was sent after a change to its status alone.";
+    LeftFieldSelector "left-field-selector" Apiserver Either (1, 1, 0)
+        "A change to one of the kind's own fields was sent as a delete.";
     ShortPage "short-page" Contract Lists (2, 0, 0)
         "A page below the limit had a token.";
     EmptyContinue "empty-continue" Contract Lists (0, 0, 1)
@@ -146,6 +171,8 @@ situations! {
         "A watch got 410 as its HTTP status.";
     Undecodable "undecodable-object" Contract Either (1, 1, 1)
         "An object did not fit the subject's type.";
+    RewordedExpiry "reworded-410" Contract Either (0, 0, 2)
+        "A 410 had another reason than `Expired`, or none.";
     DeleteBeforeMarker "delete-before-marker" Broken Streams (1, 1, 1)
         "A delete came before the end marker.";
     MissingMarker "missing-marker" Broken Streams (0, 0, 1)
@@ -153,7 +180,7 @@ situations! {
     UnaskedMarker "unasked-marker" Broken Either (0, 0, 1)
         "A watch got an end marker that it did not wait for.";
     FalseMarker "false-marker" Broken Either (0, 0, 1)
-        "A bookmark's annotation said false.";
+        "A bookmark's annotation had another value than true.";
     MissingVersion "missing-version" Broken Either (0, 0, 1)
         "A page or an event had no version.";
     SilentExpiry "silent-expiry" Broken Either (0, 0, 2)
@@ -161,6 +188,27 @@ situations! {
 }
 
 impl Situation {
+    /// Whether it comes of a fault that a short search does not get to.
+    pub fn is_rare(self) -> bool {
+        use Situation::*;
+        matches!(
+            self,
+            Restored
+                | VersionTooLarge
+                | CutAfterEvents
+                | StreamsFail
+                | SlowAnswer
+                | Outage
+                | LongRetryAfter
+                | LargeObject
+                | Terminating
+                | Annotated
+                | StatusUpdated
+                | LeftFieldSelector
+                | RewordedExpiry
+        )
+    }
+
     /// Whether a subject with this strategy can meet it under this profile.
     pub fn is_reachable(self, profile: Profile, strategy: Strategy) -> bool {
         let ruled_out = match strategy {
@@ -185,7 +233,7 @@ impl Default for Situations {
 impl Situations {
     /// The situations that occur in a trace.
     pub fn of(trace: &Trace) -> Self {
-        spotter::spot(trace)
+        spotter::spot(&trace.before_restore()).union(rare::spot(trace))
     }
 
     /// The situations that this trace's subject could meet, as far as it has a say in them.
@@ -195,8 +243,10 @@ impl Situations {
         let is_open = |situation: &Situation| match situation {
             _ if !situation.is_reachable(Profile::Broken, subject.strategy) => false,
             SentWhilePaused => subject.consumers.iter().any(|consumer| consumer.pausable),
+            LeftFieldSelector => trace.scope.selects_content(),
             _ if subject.settings() == Settings::Told => true,
-            SecondPage | ThirdPage | EmptyPage | WriteBetweenPages | TokenExpired => {
+            SecondPage | ThirdPage | EmptyPage | WriteBetweenPages | TokenExpired
+            | VersionTooLarge => {
                 config.page_size == Some(1) && config.consistency == Consistency::MostRecent
             }
             ShortPage => {

@@ -6,6 +6,7 @@ mod plainer;
 pub(crate) use effect::{ConsumerStep, Edit, Effect, WorldStep};
 pub use plainer::{plainer_steps, smaller_values};
 
+use crate::object::FILLING_BYTES_MAX;
 use crate::scenario::within;
 use crate::{BodyFormat, Key, Labels, Profile, Request};
 
@@ -35,10 +36,22 @@ pub enum Step {
     Recreate { object: Key },
     /// Rewrites an object with content that does not fit the subject's type.
     Corrupt { object: Key },
+    /// Gives one of an object's annotations a new value.
+    Annotate { object: Key },
+    /// Writes an object's status alone, which leaves its generation as it is.
+    UpdateStatus { object: Key },
+    /// Adds a finalizer to an object and then deletes it, so that it stays with a `deletionTimestamp`.
+    Terminate { object: Key },
+    /// Has an object hold so many bytes of text, in characters that are hard on a parser.
+    Fill { object: Key, bytes: u32 },
+    /// Takes an object out of any selector on its kind's own fields, or brings it back.
+    Move { object: Key },
     /// Uses up versions, as writes to other resources do.
     Churn { versions: u32 },
     /// Uses up one version and expires all before it, and with them every token.
     Compact {},
+    /// Restores etcd from a backup that lacks the last `writes` writes. Open watches break.
+    Restore { writes: u32 },
 
     /// Holds up a consumer, counted from 1 among those that can be. The settle phase resumes it.
     Pause { consumer: u32 },
@@ -59,15 +72,25 @@ pub enum Step {
     Page { size: u32 },
     /// Answers a request that allows it from a replica that has missed the last `writes` writes.
     Lag { writes: u32 },
+    /// The same, from a replica that stays behind. It fails a streaming list that needs the latest state.
+    Behind { writes: u32, times: u32 },
+    /// Answers honestly, but late: with the headers, or after them with the page or the next event.
+    Slow { on: Aim, seconds: u32, after_headers: bool },
 
     /// Ends the watch cleanly.
     Close { bytes: u32, times: u32 },
+    /// Sends up to so many events, and then ends the watch: cleanly, or with an `ERROR` event.
+    EndAfter { events: u32, status: Option<u16>, times: u32 },
     /// Cuts the connection after the headers, by closing the socket or by resetting it.
     Break { on: Aim, bytes: u32, reset: bool, times: u32 },
     /// Answers a request with an HTTP error.
     Fail { on: Aim, status: u16, body: BodyFormat, times: u32 },
+    /// The same, with a `Retry-After` of so many seconds.
+    Throttle { on: Aim, status: u16, body: BodyFormat, seconds: u32, times: u32 },
     /// Refuses a request's connection.
     Refuse { on: Aim, times: u32 },
+    /// Breaks the open watches, and refuses every connection for a time.
+    Outage { seconds: u32 },
     /// Ends the watch with an `ERROR` event.
     Error { status: u16, times: u32 },
     /// Goes silent until the subject hangs up. The connection is reset once that is overdue.
@@ -103,6 +126,8 @@ pub enum Annotation {
     Unasked,
     /// `"false"`, at any point.
     False,
+    /// `""`, at any point.
+    Empty,
 }
 
 impl Step {
@@ -110,13 +135,17 @@ impl Step {
     pub fn profile(&self) -> Profile {
         match *self {
             Self::Bookmark { annotation: Some(_) } | Self::OmitVersion { .. } => Profile::Broken,
-            Self::Fail { status, body, .. } => match (status, body) {
-                (401 | 403 | 404 | 429 | 500 | 503 | 504, BodyFormat::Json)
-                | (404 | 429, BodyFormat::Plain) => Profile::Apiserver,
-                _ => Profile::Contract,
-            },
-            Self::Error { status: 410 | 500 | 504, .. } => Profile::Apiserver,
+            Self::Fail { status, body, .. } | Self::Throttle { status, body, .. } => {
+                match (status, body) {
+                    (401 | 403 | 404 | 429 | 500 | 503 | 504, BodyFormat::Json)
+                    | (404 | 429, BodyFormat::Plain) => Profile::Apiserver,
+                    _ => Profile::Contract,
+                }
+            }
+            Self::Error { status: 410 | 500 | 504, .. }
+            | Self::EndAfter { status: None | Some(410 | 500 | 504), .. } => Profile::Apiserver,
             Self::Error { .. }
+            | Self::EndAfter { .. }
             | Self::Corrupt { .. }
             | Self::Page { .. }
             | Self::Close { bytes: 1.., .. } => Profile::Contract,
@@ -125,6 +154,12 @@ impl Step {
             | Self::Relabel { .. }
             | Self::Delete { .. }
             | Self::Recreate { .. }
+            | Self::Annotate { .. }
+            | Self::UpdateStatus { .. }
+            | Self::Terminate { .. }
+            | Self::Fill { .. }
+            | Self::Move { .. }
+            | Self::Restore { .. }
             | Self::Churn { .. }
             | Self::Compact {}
             | Self::Pause { .. }
@@ -135,6 +170,9 @@ impl Step {
             | Self::Wait { .. }
             | Self::Bookmark { annotation: None }
             | Self::Lag { .. }
+            | Self::Behind { .. }
+            | Self::Slow { .. }
+            | Self::Outage { .. }
             | Self::Close { bytes: 0, .. }
             | Self::Break { .. }
             | Self::Refuse { .. }
@@ -144,7 +182,13 @@ impl Step {
 
     /// Whether it changes the world, as opposed to answering the subject.
     pub fn changes_world(&self) -> bool {
-        matches!(self.effect(), Effect::World(_))
+        matches!(self.effect(), Effect::World(_) | Effect::Restore { .. })
+    }
+
+    /// Whether it lasts for a time, so that how much it does depends on the subject's delays.
+    #[doc(hidden)]
+    pub fn is_timed(&self) -> bool {
+        matches!(self.effect(), Effect::Wait { .. } | Effect::Outage { .. })
     }
 
     /// The object that it writes.
@@ -163,7 +207,12 @@ impl Step {
             | Self::Relabel { object, .. }
             | Self::Delete { object }
             | Self::Recreate { object }
-            | Self::Corrupt { object } => Some(object),
+            | Self::Corrupt { object }
+            | Self::Annotate { object }
+            | Self::UpdateStatus { object }
+            | Self::Terminate { object }
+            | Self::Fill { object, .. }
+            | Self::Move { object } => Some(object),
             other => {
                 debug_assert_eq!(other.object(), None, "each write is listed above");
                 None
@@ -175,7 +224,7 @@ impl Step {
     pub fn times(&self) -> u32 {
         match self.effect() {
             Effect::Wire(step) => step.times,
-            Effect::World(_) | Effect::Consumer(_) | Effect::Sync | Effect::Wait { .. } => 1,
+            _ => 1,
         }
     }
 
@@ -183,14 +232,24 @@ impl Step {
     pub fn validate(&self) -> Result<(), String> {
         within("times", self.times().into(), 1, 10_000)?;
         match *self {
-            Self::Fail { status, .. } | Self::Error { status, .. } => {
+            Self::Fail { status, .. }
+            | Self::Error { status, .. }
+            | Self::EndAfter { status: Some(status), .. } => {
                 within("status", status.into(), 400, 599)
             }
-            Self::Wait { seconds } => within("seconds", seconds.into(), 1, 86_400),
+            // A client that waited much longer would seem to have given up.
+            Self::Throttle { status, seconds, .. } => within("status", status.into(), 400, 599)
+                .and(within("seconds", seconds.into(), 1, 300)),
+            Self::Wait { seconds } | Self::Slow { seconds, .. } | Self::Outage { seconds } => {
+                within("seconds", seconds.into(), 1, 86_400)
+            }
+            Self::Fill { bytes, .. } => within("bytes", bytes.into(), 0, FILLING_BYTES_MAX.into()),
             Self::Pause { consumer } | Self::Resume { consumer } => {
                 within("consumer", consumer.into(), 1, 1000)
             }
-            Self::Lag { writes } => within("writes", writes.into(), 1, u32::MAX.into()),
+            Self::Lag { writes } | Self::Behind { writes, .. } | Self::Restore { writes } => {
+                within("writes", writes.into(), 1, u32::MAX.into())
+            }
             _ => Ok(()),
         }
     }

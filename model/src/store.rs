@@ -7,7 +7,7 @@ mod history;
 pub use contents::{Content, Contents};
 pub use history::{Change, History};
 
-use crate::{Key, Labels, Object, Version};
+use crate::{Details, Key, Labels, Object, Version};
 
 /// Names one collection of a [`Store`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,13 +30,14 @@ struct Collection {
 pub struct Store {
     version: Version,
     compacted: Version,
+    restores: u16,
     collections: Vec<Collection>,
 }
 
 impl Store {
     /// A store at this version, with one empty collection.
     pub fn new(version: Version) -> Self {
-        Self { version, compacted: 0, collections: vec![Collection::default()] }
+        Self { version, compacted: 0, restores: 0, collections: vec![Collection::default()] }
     }
 
     /// Adds an empty collection.
@@ -53,6 +54,10 @@ impl Store {
     /// The oldest version that is still served.
     pub fn compacted(&self) -> Version {
         self.compacted
+    }
+
+    pub(crate) fn restores(&self) -> u16 {
+        self.restores
     }
 
     /// Every write to a collection.
@@ -80,13 +85,19 @@ impl Store {
         self.commit(collection, Change::write(object))
     }
 
-    /// The same, with content that does not fit a subject's type.
-    pub(crate) fn put_undecodable(&mut self, collection: CollectionId, key: &Key, labels: Labels) {
-        let object = Object { undecodable: true, ..self.next_state(collection, key, labels) };
-        self.commit(collection, Change::write(object));
+    /// Writes an object as `edit` leaves it, if it exists, and returns its new version.
+    pub fn rewrite(
+        &mut self,
+        collection: CollectionId,
+        key: &Key,
+        edit: impl FnOnce(&mut Object),
+    ) -> Option<Version> {
+        let mut object = Object { version: self.version + 1, ..self.get(collection, key)?.clone() };
+        edit(&mut object);
+        Some(self.commit(collection, Change::write(object)))
     }
 
-    /// The same, with content that a client has written.
+    /// Like [`put`](Self::put), with content that a client has written.
     pub(crate) fn put_content(
         &mut self,
         collection: CollectionId,
@@ -116,10 +127,23 @@ impl Store {
         self.compacted = self.compacted.max(version.min(self.version));
     }
 
+    /// Goes back to a backup that was made at `version`. Later versions are handed out again, and
+    /// earlier ones have expired, since every watch cache starts afresh.
+    pub fn restore(&mut self, version: Version) {
+        for Collection { history, contents } in &mut self.collections {
+            history.take_back_after(version);
+            contents.take_back_after(version);
+        }
+        (self.version, self.compacted) = (version, version);
+        self.restores = self.restores.wrapping_add(1);
+    }
+
     fn next_state(&self, collection: CollectionId, key: &Key, labels: Labels) -> Object {
         let version = self.version + 1;
-        let created = self.get(collection, key).map_or(version, |object| object.created);
-        Object { key: key.clone(), created, version, labels, undecodable: false }
+        let new = (version, Details { restores: self.restores, ..Details::default() });
+        let (created, details) =
+            self.get(collection, key).map_or(new, |old| (old.created, old.details));
+        Object { created, details, ..Object::new(key.clone(), version, labels) }
     }
 
     fn commit(&mut self, collection: CollectionId, change: Change) -> Version {

@@ -1,14 +1,16 @@
 //! All that happened in a run, in order. Recording is separate from judging.
 
+mod restore;
 mod seen_like;
 mod validate;
 
 use smol_str::SmolStr;
 
 use crate::{
-    ClientConfig, History, Key, Millis, Reply, Request, RequestId, Scope, Seen, SubjectInfo,
+    ClientConfig, Clock, History, Key, Millis, Reply, Request, RequestId, Scope, Seen, SubjectInfo,
     Version,
 };
+pub use restore::LostWrite;
 
 /// The record of one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +21,7 @@ pub struct Trace {
     pub config: ClientConfig,
     /// The collection that its cache must mirror: `config.scope()`.
     pub scope: Scope,
-    /// The server's true history.
+    /// The server's true history, without what a restore has undone.
     pub history: History,
     /// The subject's requests, by [`RequestId`].
     pub requests: Vec<Request>,
@@ -31,6 +33,17 @@ impl Trace {
     /// The entries without their times, each with its index.
     pub fn happenings(&self) -> impl DoubleEndedIterator<Item = (usize, &What)> {
         self.entries.iter().map(|entry| &entry.what).enumerate()
+    }
+
+    /// Whether another process asks for one object to see that the server is up. It does not if that is
+    /// how it lists.
+    pub(crate) fn is_health_check(&self, id: RequestId) -> bool {
+        let loads_otherwise = |other: &Request| {
+            other.is_streaming_list() || (other.is_first_page() && other.limit != Some(1))
+        };
+        self.subject.clock() == Clock::Real
+            && self.requests[id].limit == Some(1)
+            && self.requests.iter().any(loads_otherwise)
     }
 
     /// The indices of the scenario's steps that did nothing.
@@ -56,6 +69,10 @@ pub struct Entry {
 pub enum What {
     /// The write with this index in the history was made.
     Write(usize),
+    /// A write was made that a later restore undid.
+    LostWrite(Box<LostWrite>),
+    /// The store went back to this version.
+    Restore(Version),
     /// Writes to other resources took the store to this version.
     Churn(Version),
     /// Every version below this one expired.
@@ -74,6 +91,10 @@ pub enum What {
     Snapshot(RequestId, Version),
     /// The server broke the protocol, so from here on less is asked of the subject.
     Breach(RequestId, Breach),
+    /// The server's next reply takes so many seconds.
+    Delay(RequestId, u32),
+    /// The server refuses connections for so many seconds. Another process's attempts leave no entry.
+    Outage(u32),
     /// The server sent something.
     Reply(RequestId, Reply),
     /// The subject dropped a connection that the server had not ended.
@@ -100,7 +121,7 @@ pub enum Breach {
     MissingMarker,
     /// An end marker on a watch that is not waiting for one.
     UnaskedMarker,
-    /// A bookmark annotated `"false"`.
+    /// A bookmark whose annotation has another value than `"true"`.
     FalseMarker,
     /// A page or an event without a version.
     MissingVersion,
@@ -122,6 +143,8 @@ pub enum Observation {
     },
     /// Its cache became ready for readers.
     Ready,
+    /// It announced the delete of an object that its cache does not hold.
+    DeletedAbsent(Key),
     /// A consumer heard of an object.
     Learned {
         /// The consumer's index.

@@ -18,6 +18,24 @@ use dice::Dice;
 pub(crate) use pools::Pools;
 pub(crate) use steps::LONG_RUN;
 
+/// So many first cases of a seed hold only the common faults. A short search needs them all to meet
+/// each of those.
+const COMMON_CASES: u64 = 600;
+
+/// Which faults a case draws from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Faults {
+    Common,
+    /// Also those that lead to a [rare](watchcheck_model::Situation::is_rare) situation.
+    All,
+}
+
+impl Faults {
+    fn of_case(number: u64) -> Self {
+        if number < COMMON_CASES || scramble(number) & 1 == 0 { Self::Common } else { Self::All }
+    }
+}
+
 /// Generates scenarios that stay within `profile`.
 pub fn scenarios(profile: Profile) -> impl Strategy<Value = Scenario> {
     Scenarios { profile, pools: Pools::of(&Vocabulary::default()) }
@@ -34,14 +52,16 @@ impl Strategy for Scenarios {
     type Value = Scenario;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let scenario = draw(&mut Dice::new(runner.rng()), self.profile, &self.pools);
+        let mut dice = Dice::new(runner.rng());
+        let faults = dice.pick(&[Faults::Common, Faults::All]);
+        let scenario = draw(&mut dice, faults, self.profile, &self.pools);
         Ok(Shrinker { failing: scenario, trial: None, untried: Vec::new().into_iter() })
     }
 }
 
-fn draw(dice: &mut Dice, profile: Profile, pools: &Pools) -> Scenario {
-    let (mut scenario, keys) = setup::draw(dice, profile, pools);
-    scenario.steps = steps::draw(dice, profile, pools, &scenario, keys);
+fn draw(dice: &mut Dice, faults: Faults, profile: Profile, pools: &Pools) -> Scenario {
+    let (mut scenario, keys) = setup::draw(dice, faults, profile, pools);
+    scenario.steps = steps::draw(dice, faults, profile, pools, &scenario, keys);
     scenario
 }
 
@@ -84,14 +104,14 @@ impl Generator {
     }
 
     pub(crate) fn case(self, number: u64, profile: Profile, pools: &Pools) -> Scenario {
-        draw(&mut Dice::new(&mut self.rng(number)), profile, pools)
+        draw(&mut Dice::new(&mut self.rng(number)), Faults::of_case(number), profile, pools)
     }
 
     /// The same case, with what only code on top of the watcher has a use for.
     pub(crate) fn pipeline_case(self, number: u64, profile: Profile, pools: &Pools) -> Scenario {
         let mut rng = self.rng(number);
         let mut dice = Dice::new(&mut rng);
-        let mut scenario = draw(&mut dice, profile, pools);
+        let mut scenario = draw(&mut dice, Faults::of_case(number), profile, pools);
         pipeline::extend(&mut dice, &mut scenario);
         scenario
     }
@@ -135,12 +155,13 @@ mod tests {
             let resource = resource.like(&sample, |_| Ok(())).unwrap();
             let (vocabulary, pools) = (resource.vocabulary(), Pools::of(resource.vocabulary()));
             assert_eq!(pools.keys[0].name(), name);
-            for number in 0..40 {
+            for number in COMMON_CASES - 20..COMMON_CASES + 40 {
                 let case = Generator::new(1).pipeline_case(number, Profile::Broken, &pools);
                 let file = ScenarioFile { subject: None, scenario: case.clone() };
                 let text = file.to_string();
                 assert_eq!(ScenarioFile::parse("case", &text), Ok(file));
-                assert!(text.starts_with("format = 1") || !vocabulary.has_namespaces());
+                let is_plain = vocabulary.has_namespaces() && number < COMMON_CASES;
+                assert!(text.starts_with("format = 1") || !is_plain);
                 for scenario in simpler(&case, vocabulary).iter().chain([&case]) {
                     assert_eq!(*resource.translate(scenario), *scenario);
                 }

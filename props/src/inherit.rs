@@ -136,7 +136,10 @@ impl Witness<'_> {
         let nearness = |found: &Violation| {
             let same_object = found.key.is_some() && found.key == wanted.key;
             let same_end = found.is_about_end_state() && wanted.is_about_end_state();
-            [found.is_like(wanted), found.cause == wanted.cause, same_object, same_end]
+            // A sync that ends too soon replaces the cache with part of a state.
+            let rules = (found.rule.name, wanted.rule.name);
+            let same_sync = rules == ("complete-at-ready", "atomic-resync");
+            [found.is_like(wanted), found.cause == wanted.cause, same_object, same_end, same_sync]
         };
         let related = self.violations.iter().filter(|found| nearness(found).contains(&true));
         related.max_by_key(|found| nearness(found))

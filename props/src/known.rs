@@ -29,7 +29,15 @@ struct SplitCause<'a> {
     new: [&'a str; 2],
 }
 
-const SPLIT_CAUSES: [SplitCause<'_>; 3] = [
+const SPLIT_CAUSES: [SplitCause<'_>; 5] = [
+    SplitCause {
+        old: ["backs-off", "stopped-asking"],
+        new: ["backs-off", "hangs-on-error-behind-object"],
+    },
+    SplitCause {
+        old: ["converges", "never-ready"],
+        new: ["backs-off", "hangs-on-error-behind-object"],
+    },
     SplitCause {
         old: ["backs-off", "no-growth-after-failed-watches"],
         new: ["backs-off", "no-growth-after-expired-watches"],

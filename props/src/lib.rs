@@ -149,7 +149,7 @@ pub use watchcheck_model::{
 
 /// The parts of a [`Scenario`], for writing one by hand with [`ScenarioBuilder`].
 pub mod scenario {
-    pub use watchcheck_model::{Aim, Annotation, BodyFormat, Labels, Quirk, Step};
+    pub use watchcheck_model::{Aim, Annotation, BodyFormat, Labels, Numerals, Quirk, Step};
 }
 
 /// What [`pipeline!`] and [`kube_suite!`] expand to.

@@ -21,7 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use watchcheck_model::Profile;
+use watchcheck_model::{Profile, Situation};
 
 use crate::escape::printable_json;
 use crate::files::{FileKind, Source};
@@ -36,6 +36,9 @@ pub(crate) use {finding_text::subjects_in_brief, groups::Group, text::counted};
 
 /// How much of a shard's report its traces may take, so that it can still be read.
 const TRACE_BYTES_MAX: usize = 6 << 20;
+
+/// A random search of fewer cases may well miss a rare situation, and then only says so.
+const CASES_FOR_RARE_SITUATIONS: u64 = 10_000;
 
 /// The outcome of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -162,7 +165,8 @@ pub struct Skipped {
 struct Missed {
     /// A line that names them.
     line: String,
-    /// Whether no subject met one of them. Only that makes the run inconclusive.
+    /// Whether no subject met one of them. Only that makes the run inconclusive, and for a rare one
+    /// only in a search that is long enough.
     by_all: bool,
 }
 
@@ -207,11 +211,15 @@ impl Report {
     /// One entry for each subject that missed situations.
     fn missed_situations(&self) -> Vec<Missed> {
         let is_met = |name: &&str| self.situations.values().any(|all| all.get(*name) > Some(&0));
+        let is_short = self.exploration.is_none() && self.cases < CASES_FOR_RARE_SITUATIONS;
+        let is_rare =
+            |name: &str| Situation::ALL.iter().any(|it| it.name() == name && it.is_rare());
+        let may_be_missed = |name: &&str| is_met(name) || (is_short && is_rare(name));
         let of_subject = |(subject, counts): (&String, &BTreeMap<String, u64>)| {
             let missed = counts.iter().filter(|(_, count)| **count == 0);
             let missed: Vec<_> = missed.map(|(name, _)| name.as_str()).collect();
             let line = format!("{subject} never met: {}", missed.join(", "));
-            (!missed.is_empty()).then(|| Missed { line, by_all: !missed.iter().all(is_met) })
+            (!missed.is_empty()).then(|| Missed { line, by_all: !missed.iter().all(may_be_missed) })
         };
         // A part may be short of situations. The merged report answers for those.
         self.situations.iter().filter(|_| !self.is_part()).filter_map(of_subject).collect()

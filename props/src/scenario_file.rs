@@ -78,7 +78,12 @@ impl ScenarioFile {
         let client = document
             .client
             .map(|client| checked(source, client, |it| check_client(&it).map(|()| it)));
-        let server = document.server.map(|s| checked(source, s, |s| s.validate().map(|()| s)));
+        let server = document.server.map(|server| {
+            checked(source, server, |server| {
+                check_part_format("this `[server]`", server.format(), format)?;
+                server.validate().map(|()| server)
+            })
+        });
         let scenario = Scenario {
             client: client.transpose()?.unwrap_or_default(),
             server: server.transpose()?.unwrap_or_default(),
@@ -104,15 +109,19 @@ pub(crate) fn check(scenario: &Scenario) -> Result<(), String> {
 fn format_of(scenario: &Scenario) -> u32 {
     let initial = scenario.objects.iter().map(|initial| &initial.object);
     let keys = initial.chain(scenario.steps.iter().filter_map(Step::object));
-    keys.map(format_of_key).max().unwrap_or(1)
+    let parts = keys.map(Key::format).chain(scenario.steps.iter().map(Step::format));
+    parts.fold(scenario.server.format(), u32::max)
 }
 
-fn format_of_key(key: &Key) -> u32 {
-    if key.namespace().is_empty() { 2 } else { 1 }
+fn check_part_format(part: &str, needed: u32, declared: u32) -> Result<(), String> {
+    match needed <= declared {
+        true => Ok(()),
+        false => Err(format!("{part} is not in format {declared}: write `format = {needed}`")),
+    }
 }
 
 fn check_format(key: &Key, declared: u32) -> Result<(), String> {
-    match format_of_key(key) <= declared {
+    match key.format() <= declared {
         true => Ok(()),
         false => Err(format!(
             "{:?} is not an object: write \"namespace/name\", or `format = 2` for a resource \
@@ -136,6 +145,7 @@ fn decode_step(value: toml::Value, format: u32) -> Result<Step, String> {
     }
     let step = Step::deserialize(value).map_err(|error| error.message().to_owned())?;
     step.object().map_or(Ok(()), |key| check_format(key, format))?;
+    check_part_format("this step", step.format(), format)?;
     check_step(&step).map(|()| step)
 }
 

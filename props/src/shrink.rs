@@ -104,6 +104,7 @@ impl Edits<'_> {
             self.offer(|s| _ = s.server.quirks.remove(index));
         }
         self.offer(|s| s.server.chunk_bytes = plain.chunk_bytes);
+        self.offer(|s| s.server.versions = plain.versions);
         self.offer(|s| s.server.start_version = plain.start_version);
         for fewer in smaller_values(self.base.server.filler_objects, 0) {
             self.offer(|s| s.server.filler_objects = fewer);

@@ -122,7 +122,8 @@ impl TraceFile {
             scenario: scenario.map(Into::into),
             trace: trace.clone(),
         };
-        let text = sealed(serde_json::to_value(content).map_err(|error| error.to_string())?);
+        let content = serde_json::to_value(content).map_err(|error| error.to_string())?;
+        let text = sealed(content, trace.format());
         if text.len() > BYTES_MAX { Err(too_large()) } else { Ok(text) }
     }
 
@@ -163,10 +164,9 @@ fn seal(content: &mut Value) -> String {
     checksum(content.to_string().as_bytes())
 }
 
-fn sealed(mut content: Value) -> String {
+fn sealed(mut content: Value, format: u32) -> String {
     let checksum = seal(&mut content);
     let fields = laid_out(&content, 0).split_off(1);
-    let format = FileKind::Trace.newest();
     printable_json(&format!("{{\n \"format\": {format},\n \"checksum\": \"{checksum}\",{fields}\n"))
 }
 

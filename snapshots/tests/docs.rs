@@ -45,7 +45,8 @@ fn the_rules_page_lists_every_rule_and_situation() {
                 (None, profile) => (profile.unwrap(), "streaming"),
             };
         let (name, text) = (situation.name(), situation.description());
-        writeln!(situations, "| `{name}` | {profile} | {subjects} | {text} |").unwrap();
+        let rarity = if situation.is_rare() { " (rare)" } else { "" };
+        writeln!(situations, "| `{name}`{rarity} | {profile} | {subjects} | {text} |").unwrap();
     }
     assert_generated("../docs/reference/rules.md", &[("rules", rules), ("situations", situations)]);
 }

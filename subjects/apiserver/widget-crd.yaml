@@ -12,7 +12,18 @@ spec:
     - name: v1
       served: true
       storage: true
+      subresources:
+        status: {}
+      selectableFields:
+        - jsonPath: .spec.shade
       schema:
         openAPIV3Schema:
           type: object
           x-kubernetes-preserve-unknown-fields: true
+          properties:
+            spec:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                shade:
+                  type: string

@@ -53,11 +53,11 @@ fn a_sound_client_passes_with_what_it_does_not_show_skipped() {
     thread::scope(|scope| {
         let all = scope.spawn(|| skipped(&format!("get | show; synced; {watch}")));
         let requests = skipped(&format!("get; {watch}"));
-        let unseen =
-            "event-grammar no-gap no-replay errors-surface no-stall consumers-learn own-invariants";
-        assert_eq!(all.join().unwrap(), format!("atomic-resync {unseen}"));
+        let events = "event-grammar no-gap no-replay";
+        let unseen = "errors-surface no-needless-error no-stall consumers-learn own-invariants";
+        assert_eq!(all.join().unwrap(), format!("atomic-resync {events} {unseen}"));
         let cache = "complete-at-ready atomic-resync no-time-travel converges";
-        assert_eq!(requests, format!("{cache} {unseen}"));
+        assert_eq!(requests, format!("{cache} {events} no-double-delete {unseen}"));
     });
 }
 

@@ -7,6 +7,7 @@ mod endurance;
 mod findings;
 mod habits;
 mod lines;
+mod mishaps;
 mod processes;
 mod script;
 mod verdicts;

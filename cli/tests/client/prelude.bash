@@ -3,7 +3,7 @@
 # Opens a path under /api/v1 on descriptor 3, and reads the headers. Fails unless it gets 200.
 open() {
   local header
-  exec 3<>"/dev/tcp/127.0.0.1/${WATCHCHECK_URL##*:}"
+  exec 3<>"/dev/tcp/127.0.0.1/${WATCHCHECK_URL##*:}" || return
   printf 'GET /api/v1/%s HTTP/1.0\r\n%b\r\n' "$1" "${2:+$2\r\n}" >&3
   read -r _ status _ <&3 || status=
   while read -r header <&3 && [[ $header != $'\r' ]]; do :; done

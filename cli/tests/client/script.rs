@@ -51,7 +51,7 @@ pub(crate) fn column<'a>(rows: &'a Value, field: &str) -> Vec<&'a str> {
 /// Replays a scenario, of which `body` is all but the format.
 pub(crate) fn replay(body: &str, script: &str) -> Output {
     let folder = TempDir::new().unwrap();
-    std::fs::write(folder.path().join("case.toml"), format!("format = 1\n{body}")).unwrap();
+    std::fs::write(folder.path().join("case.toml"), format!("format = 2\n{body}")).unwrap();
     with_script(&folder, "replay case.toml --patience 1s", script).output().unwrap()
 }
 

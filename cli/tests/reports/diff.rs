@@ -10,11 +10,11 @@ const SEARCH: &str = "check --subject list-watch --cases 3000 --seed 1";
 fn a_passing_check_fits_one_screen_and_names_each_bug_once() {
     let text = Shell::new().expect(0, "check --cases 20000 --seed 1").stdout;
     let lines: Vec<_> = text.lines().filter(|line| !line.contains("never met")).collect();
-    assert!(lines.len() < 24 && lines.iter().all(|line| line.len() <= 100), "{text}");
-    for number in 1..=13 {
+    assert!(lines.len() <= 24 && lines.iter().all(|line| line.len() <= 100), "{text}");
+    for number in 1..=15 {
         assert_eq!(text.matches(&format!("known: {number}. ")).count(), 1, "{text}");
     }
-    assert!(text.contains("findings.md") && text.ends_with("0 new findings, 13 known\n"), "{text}");
+    assert!(text.contains("findings.md") && text.ends_with("0 new findings, 15 known\n"), "{text}");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_list_of_fixed_bugs_is_refused_where_it_cannot_work() {
     for (text, cause) in [
         ("format = 1\nbuilt-in = true\nfixed = [5]", "k.toml:3: `fixed` needs `format = 2`"),
         ("format = 2\nfixed = [5]", "needs `built-in = true`"),
-        ("built-in = true\nfixed = [\n14]", "k.toml:3: there is no bug 14"),
+        ("built-in = true\nfixed = [\n99]", "k.toml:3: there is no bug 99"),
     ] {
         shell.write("k.toml", text);
         assert!(

@@ -40,7 +40,7 @@ fn a_trace_that_is_not_as_recorded_is_refused() {
     let shell = Shell::new();
     let good = shell.read(file(&shell.json(0, &format!("{BUG} --out o")), "trace"));
     for (text, cause) in [
-        (good.replace("\"format\": 1", "\"format\": 2"), "format 2"),
+        (good.replace("\"format\": 1", "\"format\": 3"), "format 3"),
         (good[..good.len() / 2].into(), "cut short"),
         (good.replace("\"inside\"", "\"requests\""), "changed after it was recorded"),
         (good.replace("{\"ask\":0}", "{\"ask\":9}"), "request 9 is out of range"),

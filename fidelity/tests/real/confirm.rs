@@ -4,7 +4,9 @@
 //! Each test is named after the cause that it confirms, which `recorded.rs` checks.
 
 mod consumers;
+mod mishaps;
 mod shapes;
+mod throttling;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;

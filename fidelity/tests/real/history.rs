@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::{collection, option};
+use watchcheck_fidelity::{Edit, OWN_FIELD_SELECTOR};
 
 /// In byte order `a-b/x` comes before `a/x`, and `a0/x` after it.
 pub(crate) const NAMESPACES: [&str; 3] = ["a", "a-b", "a0"];
@@ -19,7 +20,9 @@ const LABEL_SELECTORS: [&str; 8] = [
     "app notin (db)",
     "app=web,tier!=front",
 ];
-const FIELD_SELECTORS: [&str; 5] = [
+const FIELD_SELECTORS: [&str; 7] = [
+    OWN_FIELD_SELECTOR,
+    OWN_FIELD_SELECTOR,
     "metadata.name=x",
     "metadata.name!=x",
     "metadata.namespace=a",
@@ -43,16 +46,20 @@ pub(crate) enum Op {
         name: &'static str,
         labels: &'static str,
     },
+    /// Takes the finalizer away, if the object has one.
     Delete {
         namespace: &'static str,
         name: &'static str,
     },
+    /// Edits one of the objects that exist, if the resource allows it.
+    Edit(usize, Edit),
     /// Writes to another resource.
     Churn,
     /// Compacts etcd at the version of so many writes ago.
     Compact(usize),
     List(Query),
-    /// Follows the newest token: with the same options, or with others in the same namespace.
+    /// Follows the newest token: with the same options, or with others in the same namespace. If the
+    /// answer is a 410 with a token, it follows that too.
     Continue(Option<Query>),
     /// Stays open until the end of the history.
     Watch(Query),
@@ -97,8 +104,10 @@ impl Query {
 /// A few objects, then anything. `cached` makes future versions rarer: the watch cache waits
 /// three seconds for each.
 pub(crate) fn history(cached: bool) -> impl Strategy<Value = Vec<Op>> {
+    let edits = [Edit::Annotate, Edit::UpdateStatus, Edit::Terminate, Edit::Move, Edit::Move];
     let op = prop_oneof![
-        6 => put(),
+        5 => put(),
+        4 => (0..3_usize, select(edits.to_vec())).prop_map(|(place, edit)| Op::Edit(place, edit)),
         3 => (namespace(), select(&NAMES[..])).prop_map(|(namespace, name)| Op::Delete { namespace, name }),
         1 => Just(Op::Churn),
         2 => (0..3_usize).prop_map(Op::Compact),
@@ -110,8 +119,28 @@ pub(crate) fn history(cached: bool) -> impl Strategy<Value = Vec<Op>> {
         .prop_map(|(objects, rest)| [objects, rest].concat())
 }
 
+/// Histories with what a small random sample may lack.
+pub(crate) fn table() -> impl Iterator<Item = Vec<Op>> {
+    option_table().into_iter().chain([life()])
+}
+
+/// Each edit under two watches, and a list that expires between its pages.
+fn life() -> Vec<Op> {
+    let put = |name| Op::Put { namespace: NAMESPACES[0], name, labels: "" };
+    let mut history = Vec::from(NAMES.map(put));
+    history.extend(
+        [None, Some(OWN_FIELD_SELECTOR)]
+            .map(|fields| Op::Watch(Query { fields, version: At::Back(0), ..Query::default() })),
+    );
+    history.push(Op::List(Query { limit: Some(2), ..Query::default() }));
+    let edits = [Edit::Annotate, Edit::UpdateStatus, Edit::Move, Edit::Move, Edit::Terminate];
+    history.extend(edits.map(|edit| Op::Edit(0, edit)));
+    history.extend([put(NAMES[1]), Op::Compact(0), Op::Continue(None)]);
+    history
+}
+
 /// Every combination of the options that choose a version, as one history for each version.
-pub(crate) fn table() -> [Vec<Op>; 7] {
+fn option_table() -> [Vec<Op>; 7] {
     // The set-up leaves `Back(1)` just retained and `Back(3)` compacted.
     [At::Unset, At::Zero, At::Back(0), At::Back(1), At::Back(3), At::Ahead(9), At::Ancient].map(
         |version| {

@@ -6,7 +6,9 @@ mod deviations;
 mod differential;
 mod history;
 mod proxy;
+mod reading;
 mod recorder;
+mod wire;
 
 /// What `cargo xtask servers` passes in `WATCHCHECK_<name>`.
 fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {

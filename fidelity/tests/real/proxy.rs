@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::apiserver::Remote;
+use crate::apiserver::{Events, Remote};
 
 /// What happens to a request or its answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +29,8 @@ pub(crate) enum Fault {
     StallAfterHeaders,
     /// The headers arrive, and then the proper end of the body.
     Close,
+    /// So many events arrive in one piece, and then the proper end of the body.
+    CloseAfter(usize),
     /// The headers arrive, and then the socket is closed.
     Break,
     /// The headers arrive, and then the socket is reset.
@@ -45,6 +47,7 @@ pub(crate) struct Passed {
     answered: Instant,
     /// The real server's status code.
     pub(crate) code: u16,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 type Route = dyn Fn(&str) -> (Remote, Fault) + Send + Sync;
@@ -52,6 +55,7 @@ type Route = dyn Fn(&str) -> (Remote, Fault) + Send + Sync;
 pub(crate) struct Proxy {
     /// A stock kube client that talks to this proxy.
     pub(crate) client: Client,
+    config: Config,
     log: Arc<Mutex<Vec<Passed>>>,
 }
 
@@ -61,9 +65,8 @@ impl Proxy {
         route: impl Fn(&str) -> (Remote, Fault) + Send + Sync + 'static,
     ) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let client =
-            Client::try_from(Config::new(format!("http://{}", listener.local_addr()?).parse()?))?;
-        let proxy = Self { client, log: Arc::default() };
+        let config = Config::new(format!("http://{}", listener.local_addr()?).parse()?);
+        let proxy = Self { client: config.clone().try_into()?, config, log: Arc::default() };
         let (route, log): (Arc<Route>, _) = (Arc::new(route), Arc::clone(&proxy.log));
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -74,6 +77,12 @@ impl Proxy {
         Ok(proxy)
     }
 
+    /// Takes the retry layer out of its client.
+    pub(crate) fn without_retries(mut self) -> Result<Self> {
+        self.config.default_retry = false;
+        Ok(Self { client: self.config.clone().try_into()?, ..self })
+    }
+
     pub(crate) fn requests(&self) -> Vec<Passed> {
         self.log.lock().clone()
     }
@@ -82,6 +91,10 @@ impl Proxy {
 /// The time from each answer to the next request.
 pub(crate) fn gaps(requests: &[Passed]) -> Vec<Duration> {
     requests.windows(2).map(|pair| pair[1].asked - pair[0].answered).collect()
+}
+
+fn chunk(data: &[u8]) -> Vec<u8> {
+    [format!("{:x}\r\n", data.len()).as_bytes(), data, b"\r\n"].concat()
 }
 
 /// Serves one GET. The HTTP is written by hand, since a library would not cut it short.
@@ -98,7 +111,10 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
     };
     let response = server.send(Method::GET, &sent, &Value::Null).await?;
     let (status, watch) = (response.status(), uri.contains("watch=true"));
-    log.lock().push(Passed { watch, asked, answered: Instant::now(), code: status.as_u16() });
+    let seconds =
+        response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+    let (code, retry_after) = (status.as_u16(), seconds.map(Duration::from_secs));
+    log.lock().push(Passed { watch, asked, answered: Instant::now(), code, retry_after });
     match fault {
         Fault::Stall => return pending().await,
         Fault::Late(delay) => tokio::time::sleep(delay).await,
@@ -122,13 +138,19 @@ async fn forward(stream: TcpStream, route: &Route, log: &Mutex<Vec<Passed>>) -> 
             return Ok(stream.get_ref().set_zero_linger()?);
         }
         Fault::Close => {}
+        Fault::CloseAfter(count) => {
+            let (mut events, mut lines) = (Events::new(response), String::new());
+            for _ in 0..count {
+                lines.extend(events.next().await?.map(|event| format!("{event}\n")));
+            }
+            stream.write_all(&chunk(lines.as_bytes())).await?;
+        }
         Fault::None | Fault::Late(_) | Fault::AskFor(_) => {
             let mut body = response.into_body();
             while let Some(frame) = body.frame().await {
                 let data = frame?.into_data().unwrap_or_default();
                 if !data.is_empty() {
-                    let size = format!("{:x}\r\n", data.len());
-                    stream.write_all(&[size.as_bytes(), &data, b"\r\n"].concat()).await?;
+                    stream.write_all(&chunk(&data)).await?;
                 }
             }
         }

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Context, Result, bail};
-use http::Method;
+use anyhow::{Context, Result, bail, ensure};
+use http::{Method, Response};
+use kube::client::Body;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use watchcheck_fidelity::{Entry, Flavor, Recording, line};
+use watchcheck_fidelity::{Edit, Entry, Flavor, OWN_FIELD_SELECTOR, Recording, line};
 use watchcheck_model::{Key, Labels, Object, Scope, Token, Version};
 
 use crate::apiserver::{Events, PATIENCE, Remote, read_whole, version_of};
 use crate::history::{At, LABELS, NAMES, NAMESPACES, Op, Query};
+use crate::reading::{self, text};
 
 /// A resource of which the server holds no objects of its own.
 #[derive(Clone, Copy)]
@@ -31,6 +33,19 @@ pub(crate) const RESOURCES: [Resource; 2] = [
     },
 ];
 
+impl Resource {
+    fn is_custom(self) -> bool {
+        self.root != "/api/v1"
+    }
+
+    /// Each resource ignores the other's members.
+    fn new_object(self, name: &str) -> Value {
+        let Self { api_version, kind, .. } = self;
+        let (metadata, spec) = (json!({"name": name}), json!({"shade": "dark"}));
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
+    }
+}
+
 /// Plays one history after another. They cannot overlap, because a compaction reaches them all.
 pub(crate) struct Recorder {
     api: Remote,
@@ -43,7 +58,7 @@ pub(crate) struct Recorder {
     /// The version of the last write to the resource.
     written: Version,
     compacted: Version,
-    objects: BTreeMap<Key, Version>,
+    objects: BTreeMap<Key, Value>,
     created: HashMap<String, Version>,
     entries: Vec<Entry>,
 }
@@ -109,15 +124,23 @@ impl Recorder {
                     self.put(Key::new(namespace, name), labels).await?
                 }
                 Op::Delete { namespace, name } => self.delete(Key::new(namespace, name)).await?,
+                Op::Edit(place, edit) => {
+                    let Some(key) = self.objects.keys().cycle().nth(*place) else { continue };
+                    self.edit(key.clone(), *edit).await?;
+                }
                 Op::Churn => self.churn().await?,
                 Op::Compact(back) => self.compact(self.back(*back)).await?,
-                Op::List(query) => cursor = self.list(query, None).await?.or(cursor),
+                Op::List(query) => cursor = self.list(&self.allowed(query), None).await?.or(cursor),
                 Op::Continue(other) => {
                     let Some(from) = &cursor else { continue };
                     let query = from.continuation(other.as_ref());
-                    cursor = self.list(&query, Some(from)).await?.or(cursor);
+                    let mut next = self.list(&query, Some(from)).await?;
+                    if let Some(offer) = next.take_if(|next| next.token.version == Token::LATEST) {
+                        next = self.list(&query, Some(&offer)).await?;
+                    }
+                    cursor = next.or(cursor);
                 }
-                Op::Watch(query) => watches.extend(self.open(query).await?),
+                Op::Watch(query) => watches.extend(self.open(&self.allowed(query)).await?),
             }
         }
         for watch in watches {
@@ -142,36 +165,70 @@ impl Recorder {
         format!("{}/namespaces/{}/{}", self.resource.root, key.namespace(), self.resource.plural)
     }
 
-    async fn put(&mut self, key: Key, labels: &str) -> Result<()> {
-        let labels: Labels = labels.parse().map_err(anyhow::Error::msg)?;
-        let previous = self.objects.get(&key);
-        let body = json!({
-            "apiVersion": self.resource.api_version,
-            "kind": self.resource.kind,
-            "metadata": {
-                "name": key.name(),
-                "resourceVersion": previous.map(Version::to_string),
-                "labels": labels.iter().collect::<BTreeMap<_, _>>(),
-                // A write that changes nothing gets no new version.
-                "annotations": {"after": self.written.to_string()},
-            },
-            "template": {"spec": {"containers": [{"name": "c", "image": "i"}]}},
-        });
-        let (method, uri) = match previous {
-            Some(_) => (Method::PUT, format!("{}/{}", self.collection(&key), key.name())),
-            None => (Method::POST, self.collection(&key)),
-        };
-        let stored = self.api.expect(method, &uri, &body).await?;
+    fn uri(&self, key: &Key) -> String {
+        format!("{}/{}", self.collection(key), key.name())
+    }
+
+    /// Sends a write, and keeps the object that comes back.
+    async fn write(&mut self, key: &Key, method: Method, uri: &str, body: &Value) -> Result<()> {
+        let stored = self.api.expect(method, uri, body).await?;
         self.written = version_of(&stored)?;
         self.created.entry(text(&stored["metadata"]["uid"]).into()).or_insert(self.written);
-        self.objects.insert(key.clone(), self.written);
+        self.objects.insert(key.clone(), stored);
+        Ok(())
+    }
+
+    async fn put(&mut self, key: Key, labels: &str) -> Result<()> {
+        let labels: Labels = labels.parse().map_err(anyhow::Error::msg)?;
+        let (method, uri, mut body) = match self.objects.get(&key) {
+            Some(old) => (Method::PUT, self.uri(&key), old.clone()),
+            None => (Method::POST, self.collection(&key), self.resource.new_object(key.name())),
+        };
+        if method == Method::POST || reading::object(&body, 0)?.labels == labels {
+            let container = json!({"name": "c", "image": format!("after-{}", self.written)});
+            body["template"]["spec"]["containers"] = json!([container]);
+        }
+        body["metadata"]["labels"] = json!(labels.iter().collect::<BTreeMap<_, _>>());
+        self.write(&key, method, &uri, &body).await?;
         self.entries.push(Entry::Put { object: key, labels, version: self.written });
         Ok(())
     }
 
+    async fn edit(&mut self, key: Key, edit: Edit) -> Result<()> {
+        let (mut body, mut uri, mut method) =
+            (self.objects[&key].clone(), self.uri(&key), Method::PUT);
+        let old = reading::details(&body);
+        match edit {
+            Edit::UpdateStatus | Edit::Move if !self.resource.is_custom() => return Ok(()),
+            Edit::Terminate if old.terminating => return Ok(()),
+            Edit::Annotate => {
+                body["metadata"]["annotations"]["note"] = (old.annotations + 1).to_string().into();
+            }
+            Edit::UpdateStatus => {
+                body["status"]["count"] = (old.statuses + 1).to_string().into();
+                uri += "/status";
+            }
+            Edit::Hold => body["metadata"]["finalizers"] = json!(["watchcheck.test/hold"]),
+            Edit::Terminate => {
+                Box::pin(self.edit(key.clone(), Edit::Hold)).await?;
+                (method, body) = (Method::DELETE, Value::Null);
+            }
+            Edit::Move => body["spec"]["shade"] = if old.moved { "dark" } else { "light" }.into(),
+        }
+        self.write(&key, method, &uri, &body).await?;
+        self.entries.push(Entry::Edit { object: key, edit, version: self.written });
+        Ok(())
+    }
+
     async fn delete(&mut self, key: Key) -> Result<()> {
-        let uri = format!("{}/{}", self.collection(&key), key.name());
-        let version = match self.api.call(Method::DELETE, &uri, &Value::Null).await? {
+        let (method, body) = match self.objects.remove(&key) {
+            Some(mut held) if reading::details(&held).terminating => {
+                held["metadata"]["finalizers"].take();
+                (Method::PUT, held)
+            }
+            _ => (Method::DELETE, Value::Null),
+        };
+        let version = match self.api.call(method, &self.uri(&key), &body).await? {
             (404, _) => None,
             (200, _) => {
                 self.await_monitor(self.written + 1).await?;
@@ -180,7 +237,6 @@ impl Recorder {
             }
             (code, answer) => bail!("a delete was answered with {code}: {answer}"),
         };
-        self.objects.remove(&key);
         self.entries.push(Entry::Delete { object: key, version });
         Ok(())
     }
@@ -226,9 +282,7 @@ impl Recorder {
             At::Back(writes) => Some(self.back(writes)),
             At::Ahead(versions) => Some(self.back(0) + versions),
             // A built-in resource's watch cache is as old as etcd, so nothing predates it.
-            At::Ancient if self.flavor.cached && self.resource.root == "/api/v1" => {
-                Some(self.back(99))
-            }
+            At::Ancient if self.flavor.cached && !self.resource.is_custom() => Some(self.back(99)),
             At::Ancient => Some(2),
         }
     }
@@ -258,21 +312,25 @@ impl Recorder {
     async fn list(&mut self, query: &Query, from: Option<&Cursor>) -> Result<Option<Cursor>> {
         let (uri, mut sent) = self.uris(query, false);
         sent.extend(from.map(|from| format!("&continue={}", from.text)));
-        let (code, body) = self.api.call(Method::GET, &sent, &Value::Null).await?;
-        let (mut answer, mut next) = (vec![failure("HTTP", code, &body)], None);
-        if code == 200 {
+        let response = self.api.send(Method::GET, &sent, &Value::Null).await?;
+        let (answer, body, token) = if response.status() == 200 {
+            let (_, body) = read_whole(response).await?;
             let items = body["items"].as_array().context("a page without items")?;
-            let items = items.iter().map(|item| self.object(item)).collect::<Result<Vec<_>>>()?;
-            let (version, token) = (version_of(&body)?, text(&body["metadata"]["continue"]));
-            let remaining = body["metadata"]["remainingItemCount"].as_u64();
-            answer = vec![line::page(version, !token.is_empty(), remaining)];
-            answer.extend(items.iter().map(line::object));
-            next = (!token.is_empty() && !query.gets_faulty_token()).then(|| Cursor {
-                query: query.clone(),
-                text: token.into(),
-                token: Token { version, after: items.last().map(|last| last.key.clone()) },
-            });
-        }
+            let (version, metadata) = (version_of(&body)?, &body["metadata"]);
+            let more = !text(&metadata["continue"]).is_empty();
+            let head = line::page(version, more, metadata["remainingItemCount"].as_u64());
+            let lines = [Ok(head)].into_iter().chain(items.iter().map(|it| self.object_line(it)));
+            let last = items.last().map(|last| reading::object(last, 0)).transpose()?;
+            let token = Token { version, after: last.map(|last| last.key) };
+            (lines.collect::<Result<_>>()?, body, token)
+        } else {
+            let (line, body) = failure(response).await?;
+            let after = from.and_then(|from| from.token.after.clone());
+            (vec![line], body, Token { version: Token::LATEST, after })
+        };
+        let text = String::from(text(&body["metadata"]["continue"]));
+        let goes_on = !text.is_empty() && !query.gets_faulty_token();
+        let next = goes_on.then(|| Cursor { query: query.clone(), text, token });
         self.entries.push(Entry::List { uri, token: from.map(|from| from.token.clone()), answer });
         Ok(next)
     }
@@ -291,12 +349,8 @@ impl Recorder {
         let response = self.api.send(Method::GET, &sent, &Value::Null).await?;
         let (entry, until) = (self.entries.len(), self.back(0));
         if response.status() != 200 {
-            let (code, body) = read_whole(response).await?;
-            self.entries.push(Entry::Watch {
-                uri,
-                until,
-                answer: vec![failure("HTTP", code, &body)],
-            });
+            let answer = vec![failure(response).await?.0];
+            self.entries.push(Entry::Watch { uri, until, answer });
             return Ok(None);
         }
         let from = self.version(query).unwrap_or_default();
@@ -308,6 +362,9 @@ impl Recorder {
     async fn close(&mut self, mut watch: OpenWatch) -> Result<()> {
         let (key, labels) = inside(&watch.scope).context("the scope is empty")?;
         self.put(key.clone(), labels).await?;
+        if reading::details(&self.objects[&key]).moved {
+            self.edit(key.clone(), Edit::Move).await?;
+        }
         while self.written <= watch.from {
             self.put(key.clone(), labels).await?;
         }
@@ -336,31 +393,29 @@ impl Recorder {
             let marked = object["metadata"]["annotations"]["k8s.io/initial-events-end"] == "true";
             watch.lines.push(match text(&event["type"]) {
                 "ERROR" => {
-                    let code = object["code"].as_u64().context("an error without a code")?;
-                    watch.lines.push(failure("ERROR", code.try_into()?, object));
+                    watch.lines.push(line::failure("ERROR", &reading::status(object)?));
                     return Ok(None);
                 }
                 // An ordinary bookmark follows the clock, which a history does not control.
                 "BOOKMARK" if !marked => continue,
                 "BOOKMARK" => line::bookmark(version_of(object)?, true),
-                kind => format!("{kind} {}", line::object(&self.object(object)?)),
+                kind => format!("{kind} {}", self.object_line(object)?),
             });
             return version_of(object).map(Some);
         }
     }
 
-    fn object(&self, value: &Value) -> Result<Object> {
-        let metadata = &value["metadata"];
-        let labels = metadata["labels"].as_object().into_iter().flatten();
-        let labels: Vec<_> =
-            labels.map(|(name, value)| format!("{name}={}", text(value))).collect();
-        Ok(Object {
-            key: Key::new(text(&metadata["namespace"]), text(&metadata["name"])),
-            created: self.created.get(text(&metadata["uid"])).copied().unwrap_or_default(),
-            version: version_of(value)?,
-            labels: labels.join(",").parse().map_err(anyhow::Error::msg)?,
-            undecodable: false,
-        })
+    fn object_line(&self, value: &Value) -> Result<String> {
+        let created = self.created.get(text(&value["metadata"]["uid"]));
+        let object = reading::object(value, created.copied().unwrap_or_default())?;
+        Ok(line::object(&object, value["metadata"]["generation"].as_u64().unwrap_or_default()))
+    }
+
+    /// The same query, without a selector that this resource lacks.
+    fn allowed(&self, query: &Query) -> Query {
+        let has_own_field = self.resource.is_custom() && self.flavor.selectable_fields();
+        let fields = query.fields.filter(|fields| has_own_field || *fields != OWN_FIELD_SELECTOR);
+        Query { fields, ..query.clone() }
     }
 }
 
@@ -380,14 +435,16 @@ fn inside(scope: &Scope) -> Option<(Key, &'static str)> {
     let keys = NAMESPACES.iter().flat_map(|namespace| NAMES.map(|name| Key::new(namespace, name)));
     keys.flat_map(|key| LABELS.map(|labels| (key.clone(), labels))).find(|(key, labels)| {
         let (key, labels) = (key.clone(), labels.parse().unwrap_or_default());
-        scope.contains(&Object { key, labels, created: 1, version: 1, undecodable: false })
+        scope.contains(&Object::new(key, 1, labels))
     })
 }
 
-fn failure(sent_as: &str, code: u16, status: &Value) -> String {
-    line::failure(sent_as, code, text(&status["reason"]), text(&status["message"]))
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+/// The line and the body of an HTTP failure, whose headers must say what the body does.
+async fn failure(response: Response<Body>) -> Result<(String, Value)> {
+    let header = response.headers().get("retry-after").cloned();
+    let (code, body) = read_whole(response).await?;
+    let status = reading::status(&body)?;
+    let says_the_same = code == status.code && header == status.retry_after.map(Into::into);
+    ensure!(says_the_same, "HTTP {code} with Retry-After {header:?} has the body {body}");
+    Ok((line::failure("HTTP", &status), body))
 }

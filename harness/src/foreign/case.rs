@@ -110,9 +110,10 @@ impl<'a> CaseLoop<'a> {
             let next = self.run.next(now);
             self.cuts.follow(self.run.current_step(), now);
             self.umpire.follow(self.run.current_step());
+            self.listener.set_down(self.run.is_down())?;
             match next {
                 Move::Send => {
-                    self.listener.send(self.run.outgoing());
+                    self.listener.send(self.run.outgoing(), self.run.server());
                     for (_, reply) in self.run.outgoing() {
                         self.umpire.answered(reply);
                         self.reader.note_sent(reply);
@@ -184,6 +185,7 @@ impl<'a> CaseLoop<'a> {
                 break;
             }
             if self.run.is_pausing() {
+                self.umpire.waited_on_server(left.min(TICK));
                 self.end_lull();
                 continue;
             }

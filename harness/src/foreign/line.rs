@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use watchcheck_model::{Key, NO_VERSION, Version};
+use serde_json::value::RawValue;
+use watchcheck_model::{Key, NO_VERSION, Numerals, Version};
 
 /// What one line says.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,11 +26,12 @@ pub(super) struct CacheChange {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Fields {
+struct Fields<'a> {
     namespace: String,
     name: String,
-    #[serde(default)]
-    resource_version: Value,
+    /// As it was printed, since a number may have more digits than any type holds.
+    #[serde(borrow)]
+    resource_version: Option<&'a RawValue>,
     #[serde(default)]
     uid: Value,
     #[serde(default)]
@@ -48,8 +50,8 @@ pub(super) fn parse(text: &str) -> Result<Option<Printed>, String> {
         Some("delete") => false,
         _ => return Ok(None),
     };
-    let fields = Fields::deserialize(line).map_err(|error| error.to_string())?;
-    let version = applied.then(|| version(&fields.resource_version)).transpose()?;
+    let fields = serde_json::from_str::<Fields>(text).map_err(|error| error.to_string())?;
+    let version = applied.then(|| version(fields.resource_version)).transpose()?;
     let uid = fields.uid.as_str().filter(|uid| !uid.is_empty()).map(Into::into);
     let key = Key::new(&fields.namespace, &fields.name);
     Ok(Some(Printed::Sets(CacheChange {
@@ -60,15 +62,15 @@ pub(super) fn parse(text: &str) -> Result<Option<Printed>, String> {
     })))
 }
 
-fn version(value: &Value) -> Result<Version, String> {
-    let version = match value {
+fn version(printed: Option<&RawValue>) -> Result<Version, String> {
+    let printed = printed.map_or("", RawValue::get);
+    match printed.trim_matches('"') {
         // A broken server sends objects without a version.
-        Value::Null => Some(NO_VERSION),
-        Value::String(text) if text.is_empty() => Some(NO_VERSION),
-        Value::String(text) => text.parse().ok(),
-        other => other.as_u64(),
-    };
-    version.ok_or_else(|| format!("{value} is not a resourceVersion"))
+        "" => Ok(NO_VERSION),
+        text => {
+            Numerals::read_any(text).ok_or_else(|| format!("{printed} is not a resourceVersion"))
+        }
+    }
 }
 
 #[cfg(test)]
@@ -90,6 +92,10 @@ mod tests {
             (r#""event":"apply","resourceVersion":"7","uid":"u""#, with(Some("u".into()), Some(7))),
             (r#""event":"apply","resourceVersion":7,"uid":null"#, sets(Some(7))),
             (r#""event":"apply","resourceVersion":"""#, sets(Some(NO_VERSION))),
+            (
+                &format!(r#""event":"apply","resourceVersion":{}"#, Numerals::Wide.write(7)),
+                sets(Some(7)),
+            ),
             (r#""event":"apply""#, sets(Some(NO_VERSION))),
             (r#""event":"delete","resourceVersion":"gone""#, sets(None)),
             (r#""event":"synced""#, Printed::Synced),
@@ -110,7 +116,7 @@ mod tests {
     fn a_garbled_event_says_what_is_wrong() {
         let error = |line| parse(line).unwrap_err();
         assert!(error(r#"{"event":"delete","name":"x"}"#).contains("namespace"));
-        let line = r#"{"event":"apply","namespace":"a","name":"x","resourceVersion":"v7"}"#;
-        assert_eq!(error(line), r#""v7" is not a resourceVersion"#);
+        let line = r#"{"event":"apply","namespace":"a","name":"x","resourceVersion":"w7"}"#;
+        assert_eq!(error(line), r#""w7" is not a resourceVersion"#);
     }
 }

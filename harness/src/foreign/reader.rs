@@ -60,7 +60,12 @@ impl Reader {
         match line {
             Printed::Sets(change) => {
                 self.view = self.view.max(View::Cache);
-                for (key, version) in self.incarnations.translate(change) {
+                let (named, sets) = (change.key.clone(), self.incarnations.translate(change));
+                // Any other delete is about one UID among several of its name.
+                if sets == [(named.clone(), None)] && !run.is_cached(&named) {
+                    run.observe(now, Observation::DeletedAbsent(named));
+                }
+                for (key, version) in sets {
                     run.cache_sets(now, key, version);
                 }
             }

@@ -38,6 +38,8 @@ pub(super) struct Umpire {
     /// How long the client has slept since the last request or reply, and the most before that.
     pause: Duration,
     longest_pause: Duration,
+    /// What is left of the wait that the server asked for. It is none of the client's backoff.
+    asked_wait: Duration,
     slept_in_steps: Duration,
     slept_settling: Duration,
     attempts_settling: u32,
@@ -53,6 +55,7 @@ impl Umpire {
             playing: None,
             pause: Duration::ZERO,
             longest_pause: Duration::ZERO,
+            asked_wait: Duration::ZERO,
             slept_in_steps: Duration::ZERO,
             slept_settling: Duration::ZERO,
             attempts_settling: 0,
@@ -74,7 +77,7 @@ impl Umpire {
 
     pub(super) fn asked(&mut self, request: &Request, settling: bool) {
         self.longest_pause = self.longest_pause.max(self.pause);
-        self.pause = Duration::ZERO;
+        (self.pause, self.asked_wait) = (Duration::ZERO, Duration::ZERO);
         self.attempts_settling += u32::from(settling && request.token.is_none());
         // client-go draws a new timeout for each attempt.
         let request = Some(Request { timeout: None, ..request.clone() });
@@ -85,6 +88,9 @@ impl Umpire {
 
     pub(super) fn answered(&mut self, reply: &Reply) {
         self.pause = Duration::ZERO;
+        if let Reply::Failure(status, _) = reply {
+            self.asked_wait = Duration::from_secs(status.retry_after.unwrap_or(0).into());
+        }
         match reply.status() {
             Some(status) if matches!(status.code, 410 | 422) => self.refusals += 1,
             _ if matches!(reply, Reply::Page(_) | Reply::Event(_)) => self.refusals = 0,
@@ -104,9 +110,16 @@ impl Umpire {
         }
     }
 
+    /// Time has passed in which a step kept the client waiting.
+    pub(super) fn waited_on_server(&mut self, time: Duration) {
+        self.asked_wait = self.asked_wait.saturating_sub(time);
+    }
+
     pub(super) fn slept(&mut self, time: Duration, settling: bool) {
-        self.pause += time;
-        *(if settling { &mut self.slept_settling } else { &mut self.slept_in_steps }) += time;
+        let own = time.saturating_sub(self.asked_wait);
+        self.waited_on_server(time);
+        self.pause += own;
+        *(if settling { &mut self.slept_settling } else { &mut self.slept_in_steps }) += own;
     }
 
     /// Whether a repeated fault should stop.

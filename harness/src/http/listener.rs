@@ -7,15 +7,15 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
-use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 use watchcheck_model::api::{Api, Audience, Encoder, Resource, response_head};
-use watchcheck_model::{Reply, Request, RequestId};
+use watchcheck_model::{Reply, Request, RequestId, Server, ServerConfig};
 
 use super::backlog::{BACKLOG_BYTES_MAX, Backlog, SHARED_BYTES_MIN};
 use super::notice::{Notice, PendingCall};
 use super::outbox::{Outbox, Piece, Ticket};
+use super::port::Port;
 use super::router::{Router, TurnedAway};
 use super::{connection, gzip};
 
@@ -31,55 +31,70 @@ pub enum Incoming {
 /// The way to one request's connection.
 struct Outlet {
     outbox: Weak<Outbox>,
-    accepts_gzip: bool,
+    /// Whether the request allows gzip, and no headers have yet been sent without it.
+    may_gzip: bool,
 }
 
 /// An HTTP/1.1 server that hands lists and watches of ConfigMaps to its owner, and answers
 /// discovery and everything else by itself. Dropping it closes every connection.
 pub struct Listener {
-    address: SocketAddr,
+    port: Port,
     router: Arc<Router>,
     notices: UnboundedReceiver<Notice>,
     outlets: HashMap<RequestId, Outlet>,
     backlog: Backlog,
     ticket: Ticket,
-    acceptor: JoinHandle<()>,
+    /// `None` during an outage.
+    acceptor: Option<JoinHandle<()>>,
 }
 
 impl Listener {
-    /// Listens on a free loopback port. Bodies are sent in HTTP chunks of at most `chunk_bytes`.
+    /// Listens on a free loopback port. Of `server`, only what shapes the bytes plays a role.
     ///
     /// # Panics
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
-    pub fn bind(chunk_bytes: Option<u32>) -> io::Result<Self> {
-        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let api = Api::new(Resource::config_maps().clone(), Audience::Process);
+    pub fn bind(server: &ServerConfig) -> io::Result<Self> {
         // That audience can make no calls.
-        Self::new(socket, api, chunk_bytes, unbounded_channel().0)
+        Self::new((Ipv4Addr::LOCALHOST, 0).into(), Audience::Process, server, unbounded_channel().0)
     }
 
     /// Gets and writes of single objects go to `calls`.
     pub(super) fn new(
-        socket: std::net::TcpListener,
-        api: Api,
-        chunk_bytes: Option<u32>,
+        address: SocketAddr,
+        audience: Audience,
+        server: &ServerConfig,
         calls: UnboundedSender<PendingCall>,
     ) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        let address = socket.local_addr()?;
+        let port = Port::claim(address)?;
+        let api = Api::new(Resource::config_maps().clone(), audience, server.versions);
         let (sender, notices) = unbounded_channel();
-        let router = Arc::new(Router::new(api, sender, calls, chunk_bytes));
-        let socket = TcpListener::from_std(socket)?;
-        let acceptor = tokio::spawn(connection::accept_all(socket, router.clone()));
+        let router = Arc::new(Router::new(api, sender, calls, server.chunk_bytes));
         let (outlets, ticket) = Default::default();
         let backlog = Backlog::new(BACKLOG_BYTES_MAX);
-        Ok(Self { address, router, notices, outlets, backlog, ticket, acceptor })
+        let mut listener = Self { port, router, notices, outlets, backlog, ticket, acceptor: None };
+        listener.set_down(false)?;
+        Ok(listener)
+    }
+
+    /// While it is down, it has no connection, and the system refuses new ones.
+    pub fn set_down(&mut self, is_down: bool) -> io::Result<()> {
+        if is_down {
+            self.acceptor.take().inspect(JoinHandle::abort);
+        } else if self.acceptor.is_none() {
+            let accept = connection::accept_all(self.port.listen()?, self.router.clone());
+            self.acceptor = Some(tokio::spawn(accept));
+        }
+        Ok(())
+    }
+
+    pub(super) fn api(&self) -> &Api {
+        &self.router.api
     }
 
     /// Such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        url(self.address)
+        url(self.port.address)
     }
 
     /// The text of a kubeconfig whose one context is this server.
@@ -116,27 +131,24 @@ impl Listener {
         }
     }
 
-    /// Queues replies, and drops those for requests that have ended. Never waits.
-    pub fn send<'a>(&mut self, replies: impl IntoIterator<Item = (RequestId, &'a Reply)>) {
-        self.send_with(replies, Encoder::config_maps());
-    }
-
-    /// Gives the requests whose connections were reset to make room, since they were not read.
-    pub(crate) fn send_with<'a>(
+    /// Queues a server's replies, and drops those for requests that have ended. Never waits. Gives the
+    /// requests whose connections were reset to make room, since they were not read.
+    pub fn send<'a>(
         &mut self,
         replies: impl IntoIterator<Item = (RequestId, &'a Reply)>,
-        encoder: Encoder,
+        server: Server,
     ) -> Vec<RequestId> {
+        let encoder = self.router.api.encoder(server);
         let (mut unsent, mut cut_off) = (Vec::new(), Vec::new());
         let mut replies = replies.into_iter().peekable();
         while let Some((id, reply)) = replies.next() {
-            let Some(outlet) = self.outlets.get(&id) else { continue };
+            let Some(outlet) = self.outlets.get_mut(&id) else { continue };
             // If the peer has gone, its notice is on the way.
             let outbox = outlet.outbox.upgrade();
             let post = |piece| _ = outbox.as_ref().map(|outbox| outbox.post(piece, &self.ticket));
             let shared = encode(reply, encoder, &mut unsent, &mut self.backlog);
             if let Some(mut head) = response_head(reply) {
-                if outlet.accepts_gzip {
+                if std::mem::take(&mut outlet.may_gzip) {
                     gzip::compress_if_large(&mut head, &mut unsent);
                 }
                 post(Piece::Head(head));
@@ -149,7 +161,7 @@ impl Listener {
             if let Some(bytes) = shared {
                 post(Piece::Data(bytes));
             }
-            // A refusal ends in a reset too: closing the port would let another process take it.
+            // A request that has been read cannot be refused any more, so that is a reset too.
             if let Some(ending) = reply.ending() {
                 post(Piece::End(ending));
                 self.outlets.remove(&id);
@@ -168,7 +180,7 @@ impl Listener {
         match notice {
             Notice::Request(id, request, outbox) => {
                 self.backlog.add(id, outbox.clone());
-                self.outlets.insert(id, Outlet { outbox, accepts_gzip: request.gzip });
+                self.outlets.insert(id, Outlet { outbox, may_gzip: request.gzip });
                 Some(Incoming::Request(id, request))
             }
             Notice::Dropped(id) => self.outlets.remove(&id).map(|_| Incoming::HungUp(id)),
@@ -178,7 +190,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.acceptor.abort();
+        self.acceptor.take().inspect(JoinHandle::abort);
     }
 }
 

@@ -32,7 +32,7 @@ type Body = Either<Full<Bytes>, Streamed>;
 pub(super) struct Router {
     pub(super) requests_seen: AtomicU64,
     pub(super) turned_away: Mutex<TurnedAway>,
-    api: Api,
+    pub(super) api: Api,
     notices: UnboundedSender<Notice>,
     calls: UnboundedSender<PendingCall>,
     next_id: Mutex<RequestId>,

@@ -1,14 +1,14 @@
 //! The model as an API server of its own, in real time.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
-use watchcheck_model::api::{Api, Audience, Resource};
+use watchcheck_model::api::Audience;
 use watchcheck_model::{Line, Millis, Move, OpenRun, RequestId, Scenario};
 
 use super::backlog::BACKLOG_BYTES_MAX;
@@ -74,19 +74,16 @@ impl ModelServer {
 
     /// Starts to serve, on a thread of its own.
     pub fn start(self) -> io::Result<RunningServer> {
-        let socket = TcpListener::bind(self.address)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (call_sender, calls) = unbounded_channel();
-        let api = Api::new(Resource::config_maps().clone(), Audience::Anyone);
         let listener = {
             let _context = runtime.enter();
-            Listener::new(socket, api.clone(), self.scenario.server.chunk_bytes, call_sender)?
+            Listener::new(self.address, Audience::Anyone, &self.scenario.server, call_sender)?
         };
         let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
         let service = Service {
             listener,
             calls,
-            api,
             run: OpenRun::new(&self.scenario, millis(self.bookmark_period)),
             saboteur: self.fault.map(Saboteur::new),
             on_line: self.on_line,
@@ -133,7 +130,6 @@ impl Drop for RunningServer {
 struct Service {
     listener: Listener,
     calls: UnboundedReceiver<PendingCall>,
-    api: Api,
     run: OpenRun,
     saboteur: Option<Saboteur>,
     on_line: OnLine,
@@ -149,7 +145,7 @@ impl Service {
                 incoming = self.listener.next() => self.take_in(now(), incoming),
                 Some(PendingCall { call, body, outcome }) = self.calls.recv() => {
                     // A write stands even if its client has left.
-                    let _ = outcome.send(self.run.call(now(), &self.api, &call, &body));
+                    let _ = outcome.send(self.run.call(now(), self.listener.api(), &call, &body));
                 }
                 () = sleep(Duration::from_millis(until.saturating_sub(now()))) => {}
                 _ = &mut stopped => return,
@@ -162,17 +158,20 @@ impl Service {
         let run = &mut self.run;
         loop {
             let next = run.next(now);
-            let encoder = self.api.encoder(run.server());
             let cut_off = match &mut self.saboteur {
-                None => self.listener.send_with(run.outgoing(), encoder),
+                None => self.listener.send(run.outgoing(), run.server()),
                 Some(saboteur) => {
                     let replies = saboteur.alter_replies(run.outgoing(), run.server());
                     let replies = replies.iter().map(|(id, reply)| (*id, reply));
-                    self.listener.send_with(replies, encoder)
+                    self.listener.send(replies, run.server())
                 }
             };
             let cut_off = cut_off.into_iter().map(|id| cut_off_line(now, id));
             run.take_lines().into_iter().chain(cut_off).for_each(&mut self.on_line);
+            if let Err(error) = self.listener.set_down(run.is_down()) {
+                let (action, detail) = ("down".into(), format!("it cannot listen again: {error}"));
+                (self.on_line)(Line { entry: 0, at: now, actor: "server", action, detail });
+            }
             if let Move::Wait(until) = next {
                 return until;
             }

@@ -5,7 +5,7 @@ use kube::runtime::{Predicate, WatchStreamExt, predicates, watcher};
 
 use super::subjects::Widget;
 
-/// Every widget has a generation and no finalizers, so the other predicates must change nothing.
+/// Every widget has a generation, so the other predicates must add nothing but a new finalizer.
 pub(super) fn by_generation(
     objects: impl Stream<Item = watcher::Result<Widget>>,
 ) -> impl Stream<Item = watcher::Result<Widget>> {

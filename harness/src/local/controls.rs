@@ -45,10 +45,10 @@ impl<'a> ControlRuns<'a> {
         controls
     }
 
-    /// From now on, gives controls what the server did for the subject in place of each `wait`.
-    /// False if there is no wait.
+    /// From now on, gives controls what the server did for the subject in place of each timed
+    /// step. False if there is none.
     pub fn spell_out_waits(&mut self) -> bool {
-        if !self.met.steps.iter().any(|step| matches!(step, Step::Wait { .. })) {
+        if !self.met.steps.iter().any(Step::is_timed) {
             return false;
         }
         let mut run = self.runner.play_prepared(self.scenario, Run::keep_untimed_steps);

@@ -1,11 +1,13 @@
 //! Lists and watches of the served model, with and without a scenario.
 
+use std::io::ErrorKind;
+use std::net::TcpStream;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::json;
 use watchcheck_harness::http::ModelServer;
-use watchcheck_model::{Aim, BodyFormat, Line, Quirk, Scenario, Step};
+use watchcheck_model::{Aim, BodyFormat, Line, Numerals, Quirk, Scenario, Step};
 
 use crate::client::{Client, named, playing, told};
 
@@ -148,4 +150,39 @@ fn a_taken_port_is_an_error_and_a_stopped_server_ends_its_watches() {
     let watch = client.open("?watch=1");
     drop(client);
     assert_eq!(told(watch), "");
+}
+
+#[test]
+fn an_outage_breaks_the_watches_and_refuses_connections_until_it_is_over() {
+    let client = Client::of(playing(&[Step::Answer {}, Step::Outage { seconds: 1 }]));
+    let watch = client.open("?watch=1");
+    let connects = || TcpStream::connect(client.0.url().trim_start_matches("http://"));
+    let attempts = || (0..3000).map(|_| std::thread::sleep(Duration::from_millis(10)));
+    let refusal = attempts().find_map(|()| connects().err()).unwrap();
+    assert!(matches!(refusal.kind(), ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset));
+    drop(watch);
+    assert_eq!(connects().unwrap_err().kind(), ErrorKind::ConnectionRefused);
+    assert!(attempts().any(|()| connects().is_ok()));
+    client.create("x");
+}
+
+#[test]
+fn versions_that_are_no_numbers_are_written_and_read_everywhere() {
+    let mut scenario = Scenario::default();
+    scenario.server.versions = Numerals::Opaque;
+    let client = Client::of(ModelServer::new(&scenario));
+    client.create("x");
+    let x = client.get("/x");
+    let version = x["metadata"]["resourceVersion"].as_str().unwrap();
+    assert!(
+        version.parse::<u128>().is_err()
+            && client.get("")["metadata"]["resourceVersion"] == version
+    );
+    let watch = client.open(&format!("?watch=1&resourceVersion={version}"));
+    let mut changed = x.clone();
+    changed["data"] = json!({"new": "yes"});
+    assert_eq!(client.call("PUT", "/x", &changed).0, 200);
+    assert_eq!(client.call("PUT", "/x", &changed).0, 409);
+    assert!(told(watch.take(1)).starts_with("MODIFIED x@v"));
+    assert_eq!(client.open("?resourceVersion=2").code, 400);
 }

@@ -7,7 +7,8 @@ use tokio::net::TcpStream;
 use watchcheck_harness::http::{Incoming, Listener};
 use watchcheck_model::api;
 use watchcheck_model::{
-    CollectionId, Ending, Key, Labels, Marker, Reply, Request, RequestId, Server, Store, WatchEvent,
+    CollectionId, Ending, Key, Labels, Marker, Reply, Request, RequestId, Server, ServerConfig,
+    Store, WatchEvent,
 };
 
 const WATCH: &str = "/api/v1/configmaps?watch=True&timeout=5m30s";
@@ -51,6 +52,10 @@ async fn read_chunks(stream: &mut TcpStream) -> Vec<Vec<u8>> {
     }
 }
 
+fn send<'a>(listener: &mut Listener, replies: impl IntoIterator<Item = (RequestId, &'a Reply)>) {
+    listener.send(replies, Server::new(&Store::new(1), CollectionId::FIRST, &[]));
+}
+
 fn encoded(reply: &Reply) -> Vec<u8> {
     let mut bytes = Vec::new();
     api::Encoder::config_maps().write_body(reply, &mut bytes);
@@ -68,17 +73,18 @@ fn page(objects: u32) -> Reply {
 
 #[tokio::test]
 async fn one_connection_carries_several_requests_in_small_chunks() {
-    let mut listener = Listener::bind(Some(7)).unwrap();
+    let mut listener =
+        Listener::bind(&ServerConfig { chunk_bytes: Some(7), ..Default::default() }).unwrap();
     let mut stream = connect(&listener).await;
     for expected_id in 0..2 {
         get(&mut stream, WATCH, "").await;
         let (id, request) = asked(&mut listener).await;
         assert_eq!((id, request.watch, request.malformed), (expected_id, true, None));
-        listener.send([(id, &Reply::Headers)]);
+        send(&mut listener, [(id, &Reply::Headers)]);
         assert!(!listener.is_flushed());
         assert!(read_until(&mut stream, "\r\n\r\n").await.starts_with("HTTP/1.1 200"));
 
-        listener.send([(id, &BOOKMARK), (id, &BOOKMARK), (id, &Reply::End(Ending::Close))]);
+        send(&mut listener, [(id, &BOOKMARK), (id, &BOOKMARK), (id, &Reply::End(Ending::Close))]);
         let whole = encoded(&BOOKMARK).repeat(2);
         assert_eq!(read_chunks(&mut stream).await, whole.chunks(7).collect::<Vec<_>>());
         assert!(listener.is_flushed());
@@ -90,12 +96,12 @@ async fn one_connection_carries_several_requests_in_small_chunks() {
 async fn a_break_comes_after_the_bytes_before_it() {
     for (ending, error) in [(Ending::Eof, None), (Ending::Reset, Some(ErrorKind::ConnectionReset))]
     {
-        let mut listener = Listener::bind(None).unwrap();
+        let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
         let (id, _) = asked(&mut listener).await;
         let replies = [Reply::Headers, Reply::Fragment(Box::new(BOOKMARK), 5), Reply::End(ending)];
-        listener.send(replies.iter().map(|reply| (id, reply)));
+        send(&mut listener, replies.iter().map(|reply| (id, reply)));
 
         read_until(&mut stream, "\r\n\r\n").await;
         let mut body = Vec::new();
@@ -108,43 +114,43 @@ async fn a_break_comes_after_the_bytes_before_it() {
 
 #[tokio::test]
 async fn a_refusal_resets_the_connection_and_keeps_the_port() {
-    let mut listener = Listener::bind(None).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
     for _ in 0..2 {
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
         let (id, _) = asked(&mut listener).await;
-        listener.send([(id, &Reply::Refused)]);
+        send(&mut listener, [(id, &Reply::Refused)]);
         assert_eq!(stream.read_u8().await.unwrap_err().kind(), ErrorKind::ConnectionReset);
     }
 }
 
 #[tokio::test]
 async fn a_hang_up_is_reported_before_and_after_the_headers() {
-    let mut listener = Listener::bind(None).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
     for reply in [Reply::Silence, Reply::Headers] {
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
         let (id, _) = asked(&mut listener).await;
-        listener.send([(id, &reply)]);
+        send(&mut listener, [(id, &reply)]);
         if reply == Reply::Headers {
             read_until(&mut stream, "\r\n\r\n").await;
         }
         drop(stream);
         assert_eq!(listener.next().await, Incoming::HungUp(id));
-        listener.send([(id, &BOOKMARK)]);
+        send(&mut listener, [(id, &BOOKMARK)]);
         assert!(listener.is_flushed());
     }
 }
 
 #[tokio::test]
 async fn only_a_large_list_is_compressed_and_only_on_request() {
-    let mut listener = Listener::bind(None).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
     let mut stream = connect(&listener).await;
     let cases = [(1000, "br, gzip", true), (1000, "gzip;q=0", false), (3, "gzip", false)];
     for (objects, codings, compressed) in cases {
         get(&mut stream, "/api/v1/configmaps", &format!("Accept-Encoding: {codings}\r\n")).await;
         let (id, _) = asked(&mut listener).await;
-        listener.send([(id, &page(objects))]);
+        send(&mut listener, [(id, &page(objects))]);
         let head = read_until(&mut stream, "\r\n\r\n").await;
         assert_eq!(head.contains("content-encoding: gzip"), compressed, "{head}");
         let mut body = read_chunks(&mut stream).await.concat();
@@ -158,7 +164,7 @@ async fn only_a_large_list_is_compressed_and_only_on_request() {
 
 #[tokio::test]
 async fn all_but_lists_and_watches_is_answered_inside() {
-    let mut listener = Listener::bind(None).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
     let aggregated = "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
     let protobuf = "Accept: application/vnd.kubernetes.protobuf";
     let cases = [
@@ -186,7 +192,7 @@ async fn all_but_lists_and_watches_is_answered_inside() {
 
 #[tokio::test]
 async fn dropping_the_listener_closes_its_connections() {
-    let mut listener = Listener::bind(None).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
     let mut idle = connect(&listener).await;
     get(&mut idle, "/api", "").await;
     read_until(&mut idle, "}\n").await;

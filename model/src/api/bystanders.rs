@@ -14,7 +14,8 @@ use super::path::ApiPath;
 use super::resource::Resource;
 use super::{negotiate, query};
 use crate::{
-    ChangeKind, Key, Labels, Marker, Object, Page, Reply, Server, Status, Version, WatchEvent,
+    ChangeKind, Key, Labels, Marker, Numerals, Object, Page, Reply, Server, Status, Version,
+    WatchEvent,
 };
 
 /// The name of whatever a pipeline creates. Its own choice is in the body, which is not read.
@@ -46,7 +47,7 @@ impl Bystanders {
     fn collection(&self, path: ApiPath, head: Head) -> Answer {
         let filled = self.resources.iter().find(|resource| resource.is_at(&path));
         let resource = filled.unwrap_or(Resource::config_maps());
-        let asked = query::decode(resource, path, head.query());
+        let asked = query::decode(resource, Numerals::Plain, path, head.query());
         let keys = self.keys.iter().filter(|key| filled.is_some() && asked.scope.covers(key));
         let encoder =
             Encoder::new(resource).metadata_only(negotiate::wants_metadata_only(head.headers));
@@ -87,6 +88,5 @@ pub(super) fn whole_list(items: Vec<Object>, version: Version, encoder: Encoder)
 }
 
 fn stand_in(key: &Key) -> Object {
-    let (created, version) = (BYSTANDER_VERSION, BYSTANDER_VERSION);
-    Object { key: key.clone(), created, version, labels: Labels::default(), undecodable: false }
+    Object::new(key.clone(), BYSTANDER_VERSION, Labels::default())
 }

@@ -3,26 +3,30 @@
 //! Objects are written by hand because this is the search's hot path. That is safe because names
 //! and labels have been validated and need no escaping.
 
+mod details;
 mod pieces;
 mod status;
 
+use details::{write_annotations, write_filling, write_lifecycle};
 use pieces::{close, put, write_field, write_uid, write_version};
 use status::write_status;
 
-use super::resource::Resource;
+use super::resource::{Filling, Resource};
 use super::token;
 use crate::{
-    BodyFormat, ChangeKind, Content, Contents, History, Marker, NO_VERSION, Object, Page, Reply,
-    Version, WatchEvent,
+    BodyFormat, ChangeKind, Content, Contents, History, Marker, Numerals, Object, Page, Quirk,
+    Reply, Server, Version, WatchEvent,
 };
 
 /// The version that created every object of a collection that no scenario plays.
 pub(super) const BYSTANDER_VERSION: Version = 1;
 
-/// The UID of the object that this version created.
-pub(super) fn uid(created: Version) -> String {
+/// What 1.32 and 1.33 put beside the end marker. The real value is an empty list of the kind, in base64.
+const BLUEPRINT: (&str, &str) = ("kubernetes.io/initial-events-list-blueprint", "e30=");
+
+pub(super) fn uid(object: &Object) -> String {
     let mut bytes = Vec::new();
-    write_uid(created, &mut bytes);
+    write_uid(object.created, object.details.restores, &mut bytes);
     bytes.into_iter().map(char::from).collect()
 }
 
@@ -31,6 +35,8 @@ pub(super) fn uid(created: Version) -> String {
 pub struct Encoder<'a> {
     resource: &'a Resource,
     shape: Shape,
+    numerals: Numerals,
+    verbose_bookmarks: bool,
     history: Option<&'a History>,
     contents: Option<&'a Contents>,
 }
@@ -53,7 +59,14 @@ impl<'a> Encoder<'a> {
     /// Writes whole objects, which are all like the resource's sample.
     pub fn new(resource: &'a Resource) -> Self {
         let shape = if resource.custom { Shape::Custom } else { Shape::BuiltIn };
-        Self { resource, shape, history: None, contents: None }
+        Self {
+            resource,
+            shape,
+            numerals: Numerals::Plain,
+            verbose_bookmarks: false,
+            history: None,
+            contents: None,
+        }
     }
 
     /// The same for ConfigMaps.
@@ -67,16 +80,17 @@ impl<'a> Encoder<'a> {
         Self { shape: if wanted { Shape::MetadataOnly } else { self.shape }, ..self }
     }
 
-    /// Takes each object's generation from here. Without it, that is always 1.
+    /// Writes as this server does, with its objects' generations and the content that clients have
+    /// written. Without a server, each generation is 1.
     #[must_use]
-    pub fn with_history(self, history: &'a History) -> Self {
-        Self { history: Some(history), ..self }
+    pub fn for_server(self, server: Server<'a>) -> Self {
+        let verbose_bookmarks = server.has(Quirk::VerboseBookmarks);
+        let (history, contents) = (Some(server.history()), Some(server.contents()));
+        Self { verbose_bookmarks, history, contents, ..self }
     }
 
-    /// Gives each object the content that a client has written, if any.
-    #[must_use]
-    pub fn with_contents(self, contents: &'a Contents) -> Self {
-        Self { contents: Some(contents), ..self }
+    pub(super) fn with_numerals(self, numerals: Numerals) -> Self {
+        Self { numerals, ..self }
     }
 
     /// One object, as the answer to a get or a write.
@@ -125,7 +139,7 @@ impl<'a> Encoder<'a> {
 
     fn write_list_metadata(self, page: &Page, out: &mut Vec<u8>) {
         put(out, r#""metadata":{"#);
-        write_version(page.version, out);
+        write_version(page.version, self.numerals, out);
         match &page.next {
             Some(next) => write_field("continue", &token::encode(next), out),
             None if page.empty_continue || self.shape == Shape::Custom => {
@@ -182,13 +196,23 @@ impl<'a> Encoder<'a> {
 
     fn write_bookmark(self, version: Version, marker: Marker, out: &mut Vec<u8>) {
         self.open_metadata(Typed::Yes, out);
-        write_version(version, out);
-        match marker {
-            Marker::Absent => {}
-            Marker::End => put(out, r#""annotations":{"k8s.io/initial-events-end":"true"}"#),
-            Marker::False => put(out, r#""annotations":{"k8s.io/initial-events-end":"false"}"#),
+        write_version(version, self.numerals, out);
+        if self.verbose_bookmarks {
+            put(out, r#""creationTimestamp":null,"#);
+        }
+        if let Some(value) = marker.value() {
+            put(out, r#""annotations":{"#);
+            write_field("k8s.io/initial-events-end", value, out);
+            if self.verbose_bookmarks {
+                write_field(BLUEPRINT.0, BLUEPRINT.1, out);
+            }
+            close(b'}', out);
         }
         close(b'}', out);
+        // A custom resource has no type on the server, and so no zero value.
+        if self.verbose_bookmarks && self.shape == Shape::BuiltIn {
+            put(out, &self.resource.zero_body);
+        }
         out.push(b'}');
     }
 
@@ -201,7 +225,14 @@ impl<'a> Encoder<'a> {
     ) {
         self.open_metadata(typed, out);
         self.write_metadata(object, out);
-        put(out, content.map_or(&self.resource.metadata, |content| &content.in_metadata));
+        write_lifecycle(self.resource, object.details, out);
+        match content {
+            Some(content) => put(out, &content.in_metadata),
+            None => {
+                write_annotations(self.resource, object.details, out);
+                put(out, &self.resource.metadata);
+            }
+        }
         close(b'}', out);
         let undecodable = self.resource.undecodable_body.as_ref().filter(|_| object.undecodable);
         match (undecodable, content) {
@@ -210,6 +241,13 @@ impl<'a> Encoder<'a> {
             (None, Some(content)) => {
                 out.push(b',');
                 put(out, &content.after_metadata);
+            }
+            (None, None)
+                if object.details.filling > 0 && self.resource.filling == Filling::Data =>
+            {
+                put(out, r#","data":{"#);
+                write_filling("note", object.details.filling, out);
+                close(b'}', out);
             }
             (None, None) => put(out, &self.resource.body),
         }
@@ -223,12 +261,11 @@ impl<'a> Encoder<'a> {
             write_field("namespace", namespace, out);
         }
         put(out, r#""uid":""#);
-        write_uid(object.created, out);
+        write_uid(object.created, object.details.restores, out);
         put(out, "\",");
-        write_version(object.version, out);
+        write_version(object.version, self.numerals, out);
         if self.resource.custom || self.resource.body.contains(r#","spec":"#) {
-            let version = if object.version == NO_VERSION { Version::MAX } else { object.version };
-            let generation = self.history.map_or(1, |all| all.generation(&object.key, version));
+            let generation = self.history.map_or(1, |all| all.generation_of(object));
             put(out, r#""generation":"#);
             put(out, itoa::Buffer::new().format(generation));
             out.push(b',');
@@ -246,7 +283,7 @@ impl<'a> Encoder<'a> {
             write_field("kind", kind, out);
             write_field("name", name, out);
             put(out, r#""uid":""#);
-            write_uid(BYSTANDER_VERSION, out);
+            write_uid(BYSTANDER_VERSION, 0, out);
             put(out, r#"","controller":true}],"#);
         }
     }

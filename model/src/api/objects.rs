@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::answer::{Answer, Outcome};
 use super::call::{BODY_BYTES_MAX, Operation, Verb, too_large};
 use super::json::{Encoder, uid};
-use crate::{CollectionId, Key, NO_VERSION, Object, Status, Store};
+use crate::{CollectionId, Key, NO_VERSION, Numerals, Object, Status, Store};
 
 /// Old states are never freed, so all writes together are bounded, as etcd's quota bounds them.
 const WRITTEN_BYTES_MAX: usize = 512 * 1024 * 1024;
@@ -21,6 +21,7 @@ const WRITTEN_BYTES_MAX: usize = 512 * 1024 * 1024;
 struct Handler<'a> {
     store: &'a mut Store,
     collection: CollectionId,
+    numerals: Numerals,
     operation: Operation<'a>,
 }
 
@@ -41,12 +42,13 @@ struct Preconditions {
 pub(super) fn carry_out(
     store: &mut Store,
     collection: CollectionId,
+    numerals: Numerals,
     mut operation: Operation,
 ) -> Outcome {
     let (verb, body) = (operation.verb, operation.body.take());
     let key = Key::new(operation.namespace, operation.name);
     let old = store.get(collection, &key).cloned();
-    let mut handler = Handler { store, collection, operation };
+    let mut handler = Handler { store, collection, numerals, operation };
     match (verb, old) {
         (Verb::Create, _) => handler.create(body),
         (_, None) => Err(about(&key, 404, "NotFound", "not found")),
@@ -77,8 +79,7 @@ impl Handler<'_> {
         if self.store.get(self.collection, &key).is_some() {
             return Err(about(&key, 409, "AlreadyExists", "already exists"));
         }
-        let (created, version) = (NO_VERSION, NO_VERSION);
-        let object = Object { key, created, version, labels, undecodable: false };
+        let object = Object::new(key, NO_VERSION, labels);
         Ok(Answer::success(StatusCode::CREATED, self.write(object, &manifest)?))
     }
 
@@ -89,7 +90,7 @@ impl Handler<'_> {
             let message = format!("the object's name is {given:?}, but the URL's is {wanted:?}");
             return Err(Status::bad_request(message));
         }
-        check_preconditions(old, &manifest.metadata.uid, &manifest.metadata.resource_version)?;
+        self.check_preconditions(old, &manifest.metadata.uid, &manifest.metadata.resource_version)?;
         let (_, labels) = manifest.validate(self.operation.namespace)?;
         let stored = Manifest::decode(self.to_json(old), self.operation.namespace, false);
         if stored.is_ok_and(|stored| manifest.holds_the_same_as(&stored)) {
@@ -104,7 +105,7 @@ impl Handler<'_> {
             .map_err(|error| Status::bad_request(format!("these are no DeleteOptions: {error}")))?;
         let DeleteOptions { preconditions, dry_run } = options.unwrap_or_default();
         let Preconditions { uid: wanted_uid, resource_version } = preconditions.unwrap_or_default();
-        check_preconditions(
+        self.check_preconditions(
             old,
             &wanted_uid.unwrap_or_default(),
             &resource_version.unwrap_or_default(),
@@ -117,7 +118,7 @@ impl Handler<'_> {
             "apiVersion": "v1",
             "metadata": {},
             "status": "Success",
-            "details": {"name": old.key.name(), "kind": "configmaps", "uid": uid(old.created)},
+            "details": {"name": old.key.name(), "kind": "configmaps", "uid": uid(old)},
         });
         Ok(Answer::json(&success))
     }
@@ -125,7 +126,7 @@ impl Handler<'_> {
     /// Stores `object`, unless this is a dry run, and returns the answer's body.
     fn write(&mut self, object: Object, manifest: &Manifest) -> Result<Vec<u8>, Box<Status>> {
         let content = manifest.content();
-        let preview = Encoder::config_maps().lone_object(&object, Some(&content));
+        let preview = self.encoder().lone_object(&object, Some(&content));
         // Patches add up.
         if preview.len() > BODY_BYTES_MAX {
             return Err(too_large());
@@ -142,26 +143,35 @@ impl Handler<'_> {
     }
 
     fn encode(&self, object: &Object) -> Vec<u8> {
-        Encoder::config_maps().lone_object(object, self.store.contents(self.collection).of(object))
+        self.encoder().lone_object(object, self.store.contents(self.collection).of(object))
+    }
+
+    fn encoder(&self) -> Encoder<'static> {
+        Encoder::config_maps().with_numerals(self.numerals)
     }
 
     fn to_json(&self, object: &Object) -> Value {
         serde_json::from_slice(&self.encode(object)).expect("we write well-formed JSON")
     }
-}
 
-/// An empty UID or version asks for nothing.
-fn check_preconditions(old: &Object, wanted_uid: &str, version: &str) -> Result<(), Box<Status>> {
-    let why = if !wanted_uid.is_empty() && wanted_uid != uid(old.created) {
-        "the object has been deleted and created again under another UID"
-    } else if !version.is_empty() && version != old.version.to_string() {
-        "the object has been modified; please apply your changes to the latest version and try again"
-    } else {
-        return Ok(());
-    };
-    let message =
-        format!("Operation cannot be fulfilled on configmaps {:?}: {why}", old.key.name());
-    Err(Status::new(409, "Conflict", message))
+    /// An empty UID or version asks for nothing.
+    fn check_preconditions(
+        &self,
+        old: &Object,
+        wanted_uid: &str,
+        version: &str,
+    ) -> Result<(), Box<Status>> {
+        let why = if !wanted_uid.is_empty() && wanted_uid != uid(old) {
+            "the object has been deleted and created again under another UID"
+        } else if !version.is_empty() && version != self.numerals.write(old.version) {
+            "the object has been modified; please apply your changes to the latest version and try again"
+        } else {
+            return Ok(());
+        };
+        let message =
+            format!("Operation cannot be fulfilled on configmaps {:?}: {why}", old.key.name());
+        Err(Status::new(409, "Conflict", message))
+    }
 }
 
 fn about(key: &Key, code: u16, reason: &'static str, what: &str) -> Box<Status> {

@@ -3,17 +3,24 @@
 use super::path::ApiPath;
 use super::resource::Resource;
 use super::token;
-use crate::{LabelSelector, NO_VERSION, Request, Status, Token, VersionMatch, VersionParam};
+use crate::{
+    LabelSelector, NO_VERSION, Numerals, Request, Status, Token, VersionMatch, VersionParam,
+};
 
 /// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
-pub(super) fn decode(resource: &Resource, path: ApiPath, query: &str) -> Request {
+pub(super) fn decode(
+    resource: &Resource,
+    numerals: Numerals,
+    path: ApiPath,
+    query: &str,
+) -> Request {
     let mut request = Request::default();
     request.scope.namespace = path.namespace.map(Into::into);
     let (mut seen, mut problems) = ([false; PARAMETERS.len()], Vec::new());
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
         let Some(index) = PARAMETERS.iter().position(|(known, _)| *known == name) else { continue };
         if !seen[index]
-            && let Err(problem) = PARAMETERS[index].1(&mut request, &value)
+            && let Err(problem) = PARAMETERS[index].1(&mut request, &value, numerals)
         {
             problems.push((name, problem));
         }
@@ -71,21 +78,23 @@ fn refuse(request: &mut Request, name: &str, problem: String) {
     }
 }
 
-type Setter = fn(&mut Request, &str) -> Result<(), String>;
+type Setter = fn(&mut Request, &str, Numerals) -> Result<(), String>;
 
 const PARAMETERS: [(&str, Setter); 10] = [
-    ("watch", |request, value| set(&mut request.watch, flag(value))),
-    ("resourceVersion", |request, value| set(&mut request.version, version(value)?)),
-    ("timeoutSeconds", |request, value| set(&mut request.timeout, timeout(value)?)),
-    ("allowWatchBookmarks", |request, value| set(&mut request.bookmarks, flag(value))),
-    ("limit", |request, value| set(&mut request.limit, positive(value)?)),
-    ("labelSelector", |request, value| {
+    ("watch", |request, value, _| set(&mut request.watch, flag(value))),
+    ("resourceVersion", |request, value, numerals| {
+        set(&mut request.version, version(value, numerals)?)
+    }),
+    ("timeoutSeconds", |request, value, _| set(&mut request.timeout, timeout(value)?)),
+    ("allowWatchBookmarks", |request, value, _| set(&mut request.bookmarks, flag(value))),
+    ("limit", |request, value, _| set(&mut request.limit, positive(value)?)),
+    ("labelSelector", |request, value, _| {
         set(&mut request.scope.labels, LabelSelector::from_request(value)?)
     }),
-    ("fieldSelector", |request, value| set(&mut request.scope.fields, value.parse()?)),
-    ("sendInitialEvents", |request, value| set(&mut request.initial_events, Some(flag(value)))),
-    ("resourceVersionMatch", |request, value| set(&mut request.version_match, matching(value))),
-    ("continue", |request, value| match value {
+    ("fieldSelector", |request, value, _| set(&mut request.scope.fields, value.parse()?)),
+    ("sendInitialEvents", |request, value, _| set(&mut request.initial_events, Some(flag(value)))),
+    ("resourceVersionMatch", |request, value, _| set(&mut request.version_match, matching(value))),
+    ("continue", |request, value, _| match value {
         "" => Ok(()),
         _ => set(&mut request.token, Some(token::decode(value).ok_or("invalid continue token")?)),
     }),
@@ -115,9 +124,9 @@ fn timeout(value: &str) -> Result<Option<u64>, String> {
     Ok((seconds != 0).then(|| seconds.try_into().unwrap_or(0)))
 }
 
-fn version(value: &str) -> Result<VersionParam, String> {
-    // Unlike Rust's, a server's parser takes no sign.
-    match value.parse().ok().filter(|_| !value.starts_with('+')) {
+fn version(value: &str, numerals: Numerals) -> Result<VersionParam, String> {
+    match numerals.read(value) {
+        _ if value == "0" => Ok(VersionParam::Any),
         Some(0) => Ok(VersionParam::Any),
         Some(version) => Ok(VersionParam::At(version)),
         None if value.is_empty() => Ok(VersionParam::Unset),

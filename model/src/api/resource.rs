@@ -14,6 +14,7 @@ static CONFIG_MAPS: LazyLock<Arc<Resource>> = LazyLock::new(|| {
         // Characters of several bytes and an escaped newline give a careless line splitter trouble.
         body: r#","data":{"note":"é→\n"}"#.into(),
         undecodable_body: Some(r#","data":7"#.into()),
+        filling: Filling::Data,
         vocabulary: Vocabulary::default(),
         ..Resource::new("", "v1", "ConfigMap", "configmaps")
     })
@@ -43,6 +44,15 @@ const BUILT_IN_GROUPS: [&str; 19] = [
     "storagemigration.k8s.io",
 ];
 
+/// Where an object holds the text of a `fill` step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Filling {
+    /// Where a ConfigMap has its content.
+    Data,
+    /// The one place that every type has room for.
+    Annotation,
+}
+
 /// The resource whose collection a scenario plays.
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -59,7 +69,16 @@ pub struct Resource {
     pub(super) content: Arc<Value>,
     /// Like `body`, for an object that does not fit the subject's type, if there can be one.
     pub(super) undecodable_body: Option<String>,
-    /// More members of `metadata`, encoded, each before a comma.
+    /// Like `body`, for an object in which nothing is set.
+    pub(super) zero_body: String,
+    pub(super) filling: Filling,
+    /// The sample's annotations, encoded, each before a comma.
+    pub(super) annotations: String,
+    /// Its finalizers, in the same way.
+    pub(super) finalizers: String,
+    /// The members of `metadata` that say that it is being deleted, in the same way.
+    pub(super) deletion: String,
+    /// More members of `metadata`, in the same way.
     pub(super) metadata: String,
     /// The `apiVersion` and `kind` of the object of the same key that owns each of these.
     pub(super) owner: Option<(String, String)>,
@@ -83,6 +102,11 @@ impl Resource {
             body: String::new(),
             content: Arc::default(),
             undecodable_body: None,
+            zero_body: String::new(),
+            filling: Filling::Annotation,
+            annotations: String::new(),
+            finalizers: String::new(),
+            deletion: String::new(),
             metadata: String::new(),
             owner: None,
             vocabulary: Vocabulary { has_undecodable_form: false, ..Vocabulary::default() },
@@ -126,8 +150,12 @@ impl Resource {
             body.insert(field.into(), 7.into());
             body
         });
-        let kept = ["annotations", "finalizers", "ownerReferences"].into_iter();
-        let kept = kept.filter_map(|name| Some(format!("\"{name}\":{},", metadata.get(name)?)));
+        let kept = |names: &[&str]| {
+            let given = names.iter().filter(|name| !metadata[name].is_null());
+            given.map(|name| member(name, &metadata[name]) + ",").collect()
+        };
+        let annotations = metadata["annotations"].as_object().into_iter().flatten();
+        let finalizers = metadata["finalizers"].as_array().into_iter().flatten();
         let undecodable_body = spoilt.find(|body| fits(body).is_err()).as_ref().map(members);
         let vocabulary = Vocabulary {
             has_namespaces: self.vocabulary.has_namespaces,
@@ -138,7 +166,12 @@ impl Resource {
             undecodable_body,
             body: members(&body),
             content: Arc::new(body.clone().into()),
-            metadata: kept.collect(),
+            zero_body: members(&zero_value(&body)),
+            filling: Filling::Annotation,
+            annotations: annotations.map(|(name, value)| member(name, value) + ",").collect(),
+            finalizers: finalizers.map(|finalizer| format!("{finalizer},")).collect(),
+            deletion: kept(&["deletionTimestamp", "deletionGracePeriodSeconds"]),
+            metadata: kept(&["ownerReferences"]),
             vocabulary,
             ..self
         })
@@ -207,5 +240,20 @@ fn vocabulary_of(metadata: &Value) -> Result<Vocabulary, String> {
 }
 
 fn members(object: &Map<String, Value>) -> String {
-    object.iter().map(|(name, value)| format!(",{}:{value}", Value::from(name.as_str()))).collect()
+    object.iter().map(|(name, value)| format!(",{}", member(name, value))).collect()
+}
+
+fn member(name: &str, value: &Value) -> String {
+    format!("{}:{value}", Value::from(name))
+}
+
+/// What Go writes for an empty object of the sample's type, as far as the sample tells: a Pod's
+/// `"spec":{"containers":null}`, say.
+fn zero_value(object: &Map<String, Value>) -> Map<String, Value> {
+    let zeroed = |(name, value): (&String, &Value)| match value {
+        Value::Object(inner) => Some((name.clone(), zero_value(inner).into())),
+        Value::Array(_) => Some((name.clone(), Value::Null)),
+        _ => None,
+    };
+    object.iter().filter_map(zeroed).collect()
 }

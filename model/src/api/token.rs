@@ -7,11 +7,14 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 const BEFORE_VERSION: &str = r#"{"v":"meta.k8s.io/v1","rv":"#;
 const BEFORE_KEY: &str = r#","start":""#;
 const AFTER_KEY: &str = r#"\u0000"}"#;
+const LATEST: &str = "-1";
 
 pub(super) fn encode(token: &Token) -> String {
     let mut number = itoa::Buffer::new();
     let key = token.after.as_ref().map_or("", Key::as_str);
-    let json = [BEFORE_VERSION, number.format(token.version), BEFORE_KEY, key, AFTER_KEY].concat();
+    let version =
+        if token.version == Token::LATEST { LATEST } else { number.format(token.version) };
+    let json = [BEFORE_VERSION, version, BEFORE_KEY, key, AFTER_KEY].concat();
     BASE64_URL_SAFE_NO_PAD.encode(json)
 }
 
@@ -27,6 +30,9 @@ pub(super) fn decode(text: &str) -> Option<Token> {
         // The key of a cluster-scoped object.
         _ => Some(Key::new("", key)),
     };
+    if version == LATEST {
+        return Some(Token { version: Token::LATEST, after });
+    }
     let is_padded = version != "0" && version.starts_with(['+', '0']);
     Some(Token { version: version.parse().ok().filter(|_| !is_padded)?, after })
 }
@@ -48,7 +54,7 @@ mod tests {
 
         #[test]
         fn a_token_is_the_real_servers_json_and_comes_back(
-            version: u64,
+            version in 0..Token::LATEST,
             key in "([a-z0-9.-]{1,9}/[a-z0-9.-]{1,30})?",
         ) {
             let token = Token { version, after: key.parse().ok() };

@@ -1,10 +1,10 @@
 //! What a step can do to a connection.
 
-use super::{Serving, Stalled};
+use super::{Delayed, Serving, Stalled};
 use crate::rules::silence_allowed;
 use crate::{
-    Aim, Annotation, BodyFormat, Breach, Ending, Marker, NO_VERSION, Reply, Request, RequestId,
-    Server, Status, WatchEvent, What,
+    Aim, Annotation, BodyFormat, Breach, Ending, Marker, Millis, NO_VERSION, Reply, Request,
+    RequestId, Server, Status, WatchEvent, What,
 };
 
 /// A step that acts on a connection. It may suit a waiting request, an open watch, or both.
@@ -23,8 +23,11 @@ pub(crate) enum ToRequest {
     Answer,
     ShortPage { size: u32 },
     Lag { writes: u32 },
+    Behind { writes: u32 },
+    DelayHeaders { seconds: u32 },
+    DelayPage { seconds: u32 },
     OmitVersion,
-    Fail { status: u16, body: BodyFormat },
+    Fail { status: u16, body: BodyFormat, retry_after: Option<u32> },
     Refuse,
     Cut { bytes: u32, ending: Ending },
     StallBeforeHeaders,
@@ -38,7 +41,8 @@ pub(crate) enum ToWatch {
     Bookmark(Option<Annotation>),
     OmitVersion,
     Cut { bytes: u32, ending: Ending },
-    Error { status: u16 },
+    EndAfter { events: u32, status: Option<u16> },
+    Delay { seconds: u32 },
     Stall,
 }
 
@@ -49,13 +53,18 @@ impl WireStep {
             ToRequest::Answer
             | ToRequest::Fail { .. }
             | ToRequest::Refuse
+            | ToRequest::DelayHeaders { .. }
             | ToRequest::StallBeforeHeaders => true,
             ToRequest::ShortPage { .. } => !request.watch && request.limit.is_some(),
             ToRequest::Lag { .. } => server.reads_replica(request),
-            // A watch meets these once it is open.
-            ToRequest::OmitVersion | ToRequest::Cut { .. } | ToRequest::StallAfterHeaders => {
-                !request.watch
+            ToRequest::Behind { .. } => {
+                server.reads_replica(request) || server.awaits_replica(request)
             }
+            // A watch meets these once it is open.
+            ToRequest::OmitVersion
+            | ToRequest::Cut { .. }
+            | ToRequest::StallAfterHeaders
+            | ToRequest::DelayPage { .. } => !request.watch,
         };
         self.to_request.filter(|act| self.aim.covers(request) && suits(act))
     }
@@ -73,7 +82,7 @@ impl Serving<'_> {
         let latest = self.server.version();
         match act {
             ToRequest::Answer => self.answer(id, latest),
-            ToRequest::Lag { writes } => {
+            ToRequest::Lag { writes } | ToRequest::Behind { writes } => {
                 self.answer(id, self.server.version_behind(writes as usize));
             }
             ToRequest::ShortPage { size } => {
@@ -87,8 +96,19 @@ impl Serving<'_> {
                 }
                 self.send_page(id, page, |page| page.version = NO_VERSION);
             }
-            ToRequest::Fail { status, body } => {
-                self.send(id, Reply::Failure(Status::typical(status), body));
+            ToRequest::DelayHeaders { seconds } | ToRequest::DelayPage { seconds } => {
+                let is_page_late = matches!(act, ToRequest::DelayPage { .. });
+                // An error is in the headers, so they cannot come before it.
+                if is_page_late && self.server.list(self.journal.request(id), latest).is_ok() {
+                    self.send(id, Reply::Headers);
+                }
+                self.lane.pending.push_front(id);
+                self.delay(id, seconds);
+            }
+            ToRequest::Fail { status, body, retry_after } => {
+                let mut status = Status::typical(status);
+                status.retry_after = retry_after.or(status.retry_after);
+                self.send(id, Reply::Failure(status, body));
             }
             ToRequest::Refuse => self.send(id, Reply::Refused),
             ToRequest::Cut { bytes, ending } => {
@@ -119,6 +139,8 @@ impl Serving<'_> {
             }
             ToWatch::Bookmark(Some(annotation)) => {
                 let (breach, marker) = match annotation {
+                    _ if watch.is_ahead_of(server) => return None,
+                    Annotation::Empty => (Breach::FalseMarker, Marker::Empty),
                     Annotation::False => (Breach::FalseMarker, Marker::False),
                     // A marker that comes too soon is a lie that no client can detect.
                     Annotation::Unasked if watch.is_opening() => return None,
@@ -140,10 +162,38 @@ impl Serving<'_> {
                 let event = watch.next(server).map(Reply::Event);
                 self.cut(id, event, bytes, ending);
             }
-            ToWatch::Error { status } => self.end_with_error(id, Status::typical(status)),
+            ToWatch::EndAfter { events, status } => {
+                let first: Vec<_> = (0..events).map_while(|_| watch.next(server)).collect();
+                first.into_iter().for_each(|event| self.send(id, Reply::Event(event)));
+                match status {
+                    Some(status) => self.end_with_error(id, Status::typical(status)),
+                    None => self.send(id, Reply::End(Ending::Close)),
+                }
+            }
+            ToWatch::Delay { seconds } => {
+                watch.clone().next(server)?;
+                self.delay(id, seconds);
+            }
             ToWatch::Stall => self.stall(id),
         }
         Some(())
+    }
+
+    /// Sends the reply that was kept back.
+    pub(crate) fn end_delay(&mut self) {
+        let Some(Delayed { id, .. }) = self.lane.delayed.take() else { return };
+        let Some(open) = self.lane.watches.iter_mut().find(|open| open.id == id) else {
+            return self.act_on_request(ToRequest::Answer);
+        };
+        if let Some(event) = open.watch.next(self.server) {
+            self.send(id, Reply::Event(event));
+        }
+    }
+
+    fn delay(&mut self, id: RequestId, seconds: u32) {
+        let until = self.journal.now() + Millis::from(seconds) * 1000;
+        self.lane.delayed = Some(Delayed { id, until });
+        self.journal.record(What::Delay(id, seconds));
     }
 
     fn send_breach(&mut self, id: RequestId, breach: Breach, event: WatchEvent) {

@@ -9,15 +9,21 @@ const LONGEST: Millis = 30_000;
 pub(super) struct Backoff {
     base: Millis,
     random: u64,
+    /// What the server has asked of the next delay.
+    least: Millis,
 }
 
 impl Backoff {
     pub(super) fn new(seed: u32) -> Self {
-        Self { base: FIRST, random: seed.into() }
+        Self { base: FIRST, random: seed.into(), least: 0 }
     }
 
     pub(super) fn reset(&mut self) {
         self.base = FIRST;
+    }
+
+    pub(super) fn last_at_least(&mut self, delay: Millis) {
+        self.least = delay;
     }
 
     pub(super) fn next(&mut self) -> Millis {
@@ -28,6 +34,6 @@ impl Backoff {
             .wrapping_add(1_442_695_040_888_963_407);
         let delay = self.base + (self.random >> 33) % (self.base / 2);
         self.base = LONGEST.min(self.base * 2);
-        delay
+        delay.max(std::mem::take(&mut self.least))
     }
 }

@@ -205,9 +205,10 @@ impl<'a> Client<'a> {
     fn refused(&mut self, status: &Status) {
         match status.code {
             410 => self.position = None,
-            422 => self.streaming = false,
+            _ if status.rules_out_streaming() => self.streaming = false,
             _ => {}
         }
+        self.backoff.last_at_least(Millis::from(status.retry_after.unwrap_or(0)) * 1000);
         self.fail(Some(status.code), &status.message);
     }
 

@@ -1,14 +1,8 @@
-//! Faults seeded into the reference client. They sit between it and the world, altering what it
-//! hears or does, so that the client itself stays plain.
-
-use super::Act;
-use crate::{
-    ChangeKind, Event, LabelSelector, Marker, Millis, Observation, Reply, Status, Stop, Version,
-    VersionParam, WatchEvent,
-};
+//! The faults that can be seeded into the reference client.
 
 /// A deliberate bug, for testing the rules and the searches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum SeededFault {
     /// Takes the first page for the whole list.
     FirstPageOnly,
@@ -52,11 +46,41 @@ pub enum SeededFault {
     WaitsForever,
     /// Panics at the first error.
     Panics,
+    /// Takes any annotation but `"false"` for the end marker.
+    TrustsAllButFalse,
+    /// Knows a 410 by its reason, and not by its code.
+    ReadsExpiryByReason,
+    /// Reads the rest of an expired list with the token in the 410.
+    FollowsInconsistentToken,
+    /// Loads the state at the last version that it saw, even once that is too large.
+    KeepsTooLargeVersion,
+    /// Loads from any replica once a version was too large.
+    FallsBackToAnyVersion,
+    /// Never lets an object's version go back.
+    KeepsHighestVersion,
+    /// Retries at once if the last attempt brought any object.
+    TakesAnyEventForProgress,
+    /// Does not read `Retry-After`.
+    IgnoresRetryAfter,
+    /// Gives up on every request after ten seconds.
+    ShortTimeout,
+    /// Opens two watches in place of one, and reads the second.
+    DoublesWatches,
+    /// Announces its last delete again before each sync.
+    RepeatsDeletes,
+    /// Cannot read an object of more than 64 KiB.
+    ShortLines,
+    /// Takes an object with a `deletionTimestamp` for deleted.
+    DropsTerminating,
+    /// Takes an update of the status for no change.
+    IgnoresStatus,
+    /// Takes a new annotation for no change.
+    IgnoresAnnotations,
 }
 
 impl SeededFault {
     /// Every fault.
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 36] = [
         Self::FirstPageOnly,
         Self::TrustsAnyMarker,
         Self::ClearsCacheOnResync,
@@ -78,86 +102,20 @@ impl SeededFault {
         Self::GivesUp,
         Self::WaitsForever,
         Self::Panics,
+        Self::TrustsAllButFalse,
+        Self::ReadsExpiryByReason,
+        Self::FollowsInconsistentToken,
+        Self::KeepsTooLargeVersion,
+        Self::FallsBackToAnyVersion,
+        Self::KeepsHighestVersion,
+        Self::TakesAnyEventForProgress,
+        Self::IgnoresRetryAfter,
+        Self::ShortTimeout,
+        Self::DoublesWatches,
+        Self::RepeatsDeletes,
+        Self::ShortLines,
+        Self::DropsTerminating,
+        Self::IgnoresStatus,
+        Self::IgnoresAnnotations,
     ];
-
-    /// Alters a reply on its way in. False drops it.
-    pub(super) fn admits(self, reply: &mut Reply) -> bool {
-        match (self, &mut *reply) {
-            (Self::FirstPageOnly, Reply::Page(page)) => page.next = None,
-            (
-                Self::TrustsAnyMarker,
-                Reply::Event(WatchEvent::Bookmark { marker: marker @ Marker::False, .. }),
-            ) => *marker = Marker::End,
-            (Self::DropsDeletes, Reply::Event(WatchEvent::Change { kind, .. })) => {
-                return *kind != ChangeKind::Deleted;
-            }
-            (Self::IgnoresBookmarks, Reply::Event(WatchEvent::Bookmark { marker, .. })) => {
-                return *marker != Marker::Absent;
-            }
-            (Self::IgnoresExpiry, Reply::Event(WatchEvent::Error(status)))
-                if status.code == 410 =>
-            {
-                status.code = 500;
-            }
-            (Self::AlwaysRelists, Reply::End(_)) => {
-                *reply = Reply::Event(WatchEvent::Error(Status::typical(410)));
-            }
-            _ => {}
-        }
-        true
-    }
-
-    /// Alters what the client has decided to do. `last_delete` is the version of the last one it heard.
-    pub(super) fn distort(self, acts: &mut Vec<Act>, last_delete: Option<Version>) {
-        let asks = acts.iter().any(|act| matches!(act, Act::Ask(_)));
-        for mut act in std::mem::take(acts) {
-            match (self, &mut act) {
-                (_, Act::Observe(Observation::Event(Event::SyncStart))) => match self {
-                    Self::OmitsSyncStart => continue,
-                    Self::ReadyAtOnce => acts.push(Act::Observe(Observation::Ready)),
-                    Self::ClearsCacheOnResync => {
-                        acts.push(act);
-                        act = Act::ReplaceCache(Vec::new());
-                    }
-                    _ => {}
-                },
-                (_, Act::Observe(Observation::Error { status, message })) => match self {
-                    Self::SwallowsErrors => continue,
-                    Self::LosesStatus => *status = None,
-                    Self::GivesUp => act = Act::Observe(Observation::Stopped(Stop::Finished)),
-                    Self::Panics => {
-                        let stop =
-                            Stop::Panicked { place: "seeded".into(), message: message.clone() };
-                        act = Act::Observe(Observation::Stopped(stop));
-                    }
-                    _ => {}
-                },
-                (_, Act::Ask(request)) => match (self, request.version) {
-                    (Self::ReadsStale, VersionParam::Unset) if request.token.is_none() => {
-                        request.version = VersionParam::Any;
-                    }
-                    (Self::ResumesAhead, VersionParam::At(version)) => {
-                        request.version = VersionParam::At(version + 1);
-                    }
-                    (Self::ResumesBehind, VersionParam::At(version @ 2..)) => {
-                        request.version = VersionParam::At(version - 1);
-                    }
-                    (Self::DeleteKeepsVersion, VersionParam::At(version))
-                        if last_delete == Some(version) =>
-                    {
-                        request.version = VersionParam::At(version - 1);
-                    }
-                    (Self::WatchesUnselected, _) if request.watch => {
-                        request.scope.labels = LabelSelector::default();
-                    }
-                    _ => {}
-                },
-                (Self::NoBackoff, Act::SetTimer(delay)) if !asks => *delay = 0,
-                (Self::FixedBackoff, Act::SetTimer(delay)) if !asks => *delay = 1000,
-                (Self::WaitsForever, Act::SetTimer(delay)) if asks => *delay = Millis::MAX,
-                _ => {}
-            }
-            acts.push(act);
-        }
-    }
 }

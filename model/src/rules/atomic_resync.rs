@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::cache::{Cache, held_at, written_removal};
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{Event, Key, Observation, Shown, Trace, Version, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -18,6 +18,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     causes: &["ready-before-first-sync", "cache-emptied", "cache-half-built"],
     topic: Topic::Conduct,
     outlasts: Harm::Misleading,
+    span: Span::UntilRestore,
     needs: Needs::InProcess(|subject| subject.shows(Shown::Cache)),
     chance,
     check,

@@ -1,9 +1,12 @@
 //! `backs-off`
 
 use super::chances::{first_after, first_reply};
-use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::errors_surface::is_held_back;
+use super::hang::{GIVEN_UP, hang_on_error};
+use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{
-    Clock, Ending, Millis, Observation, Reply, RequestId, Stop, Trace, View, WatchEvent, What,
+    Clock, Ending, Millis, Observation, Reply, RequestId, Status, Stop, Trace, View, WatchEvent,
+    What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -32,9 +35,11 @@ pub(super) static RULE: ClientRule = ClientRule {
         NO_RESET,
         "gave-up",
         STOPPED_ASKING,
+        HANGS,
     ],
     topic: Topic::Conduct,
     outlasts: Harm::Misleading,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,
@@ -42,6 +47,7 @@ pub(super) static RULE: ClientRule = ClientRule {
 
 pub(super) const NO_RESET: &str = "no-reset-after-recovery";
 pub(super) const STOPPED_ASKING: &str = "stopped-asking";
+const HANGS: &str = "hangs-on-error-behind-object";
 
 /// A watch that lasted this long worked, even if nothing happened on it.
 const HEALTHY: Millis = 1000;
@@ -57,8 +63,6 @@ const STREAK_SPAN: usize = 100;
 const GROWN: Millis = 5000;
 /// A watch that lasted this long shows that the trouble is over.
 const RECOVERED: Millis = 240_000;
-/// A subject that has had no connection for this long has given up.
-const GIVEN_UP: Millis = 600_000;
 
 /// An attempt that achieved nothing.
 #[derive(Clone, Copy)]
@@ -85,12 +89,22 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     let (mut opened, mut fruitful) = (0, false);
     for (entry, what) in trace.happenings() {
         served.see(trace, what);
+        // The time between the attempts around it is not all the subject's delay.
+        let was_stuck = |last: &Setback| {
+            matches!(what, What::Observed(Observation::Error { .. }))
+                && is_held_back(trace, last.entry, entry)
+        };
+        if matches!(what, What::Delay(..)) || setbacks.last().is_some_and(was_stuck) {
+            setbacks.clear();
+        }
         let (&What::Reply(request, ref reply), at) = (what, trace.entries[entry].at) else {
             continue;
         };
         match reply {
             Reply::Headers => (opened, fruitful) = (at, false),
             Reply::Silence => fruitful = true,
+            // A real server waits three seconds for the version, which spaces the attempts by itself.
+            _ if reply.status().is_some_and(Status::is_too_large) => fruitful = true,
             Reply::Event(WatchEvent::Change { object, initial: false, .. }) => {
                 fruitful |= !object.undecodable;
             }
@@ -142,6 +156,10 @@ fn check_reset(trace: &Trace, out: &mut Verdicts) {
             }
             What::Reply(_, Reply::End(Ending::Close)) => {
                 since_recovery = since_recovery.map(|ended| ended + 1);
+            }
+            // The delay after this is not the subject's choice.
+            What::Reply(_, Reply::Failure(status, _)) if status.retry_after > Some(1) => {
+                since_recovery = None
             }
             What::Reply(_, Reply::Refused | Reply::Failure(..)) => {
                 // One watch has to end for there to be a request to fail. More are new trouble.
@@ -287,6 +305,12 @@ fn check_persistence(trace: &Trace, out: &mut Verdicts) {
     }
     if let What::Observed(Observation::Stopped(Stop::Idle(seconds))) = ending {
         out.report(STOPPED_ASKING, last, || (expected(), format!("no request for {seconds} s")));
+    }
+    if let Some(error) = hang_on_error(trace) {
+        return out.report(HANGS, last, || {
+            let idle = (trace.entries[last].at - trace.entries[error].at) / 1000;
+            (expected(), format!("nothing for {idle} s, since an error came along with an object"))
+        });
     }
     let last_contact = trace
         .entries

@@ -18,6 +18,14 @@ pub(super) struct Diagnosis {
     pub(super) entry: usize,
 }
 
+impl Diagnosis {
+    /// Whether the subject could read what it was sent, in its proper place, and so may have chosen to
+    /// keep what it had.
+    pub(super) fn could_be_deliberate(self) -> bool {
+        !["undecodable-object-skipped", "delete-before-marker-dropped"].contains(&self.cause)
+    }
+}
+
 /// Pairs each item with its diagnosis. Those past the limit share the last one that was made.
 pub(super) fn diagnose_each<T>(
     items: impl Iterator<Item = T>,

@@ -1,5 +1,8 @@
 //! Whether a trace gave its subject a chance to break a rule. Only then can the rule have held.
 
+use std::cell::LazyCell;
+
+use super::hang::hang_on_error;
 use super::{Breaches, CLIENT_RULES};
 use crate::{Reply, Trace, What};
 
@@ -22,10 +25,11 @@ impl RuleSet {
 
     /// Adds the rules that this trace exercised. It does not look again for those that it has.
     pub fn add_exercised(&mut self, trace: &Trace) {
+        let before_restore = LazyCell::new(|| trace.before_restore());
         for (place, rule) in CLIENT_RULES.iter().enumerate() {
             if !self.has(place)
                 && rule.applies(&trace.subject)
-                && let Some(entry) = (rule.chance)(trace)
+                && let Some(entry) = (rule.chance)(rule.span.of(trace, &before_restore))
                 && !Breaches::of(trace).excuse(rule.outlasts, entry)
             {
                 self.0 |= 1 << place;
@@ -71,5 +75,6 @@ pub(super) fn first_object(trace: &Trace) -> Option<usize> {
 
 /// The end of the settle phase, if the subject lasted that long.
 pub(super) fn settled(trace: &Trace) -> Option<usize> {
-    trace.happenings().next_back().filter(|(_, what)| **what == What::End).map(|(end, _)| end)
+    let (end, _) = trace.happenings().next_back().filter(|(_, what)| **what == What::End)?;
+    hang_on_error(trace).is_none().then_some(end)
 }

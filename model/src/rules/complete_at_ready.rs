@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use super::chances::{first_after, first_object};
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{Breach, Event, Observation, Shown, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -27,6 +27,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Conduct,
     outlasts: Harm::Misleading,
+    span: Span::UntilRestore,
     needs: Needs::View(View::Outside),
     chance,
     check,

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::cache::{Diagnosis, diagnose_each, held_at};
 use super::chances::{first_object, settled};
 use super::converges::cannot_stream;
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::describe::named;
 use crate::object::same_version;
 use crate::{
-    ChangeKind, Key, Marker, Millis, Object, Observation, Promise, Reply, RequestId, Shown, Trace,
-    Version, WatchEvent, What,
+    ChangeKind, Key, Millis, Object, Observation, Promise, Reply, RequestId, Shown, Trace, Version,
+    WatchEvent, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -37,6 +37,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::EndState,
     outlasts: Harm::Confusing,
+    span: Span::UntilRestore,
     needs: Needs::InProcess(|subject| !subject.consumers.is_empty()),
     chance,
     check,
@@ -121,7 +122,13 @@ impl<'a> Consumer<'a> {
         };
         let recent = self.trace.entries[entry].at - self.trace.entries[then].at < FILTER_MEMORY;
         let object = version.and_then(|version| self.trace.history.get(key, version));
-        if recent && object.is_some_and(|object| self.knows(before, object)) {
+        // A filter may well combine the generation with these two.
+        let marks = |object: &Object| (object.details.annotations, object.details.finalizer);
+        let is_repeat = |object| {
+            self.knows(before, object)
+                && self.trace.history.get(key, before).is_none_or(|old| marks(old) == marks(object))
+        };
+        if recent && object.is_some_and(is_repeat) {
             out.about(key).report_at(Level::Should, "unchanged-object-passed", entry, || {
                 (format!("nothing for {} until {key} changes", self.name), "a repeat".into())
             });
@@ -143,6 +150,8 @@ impl<'a> Consumer<'a> {
     fn check_objects(&self, end: usize, out: &mut Verdicts) {
         let last = |key: &Key| self.heard.get(key).and_then(|(version, _)| *version);
         let objects = self.trace.history.snapshot(&self.trace.scope, Version::MAX);
+        // A consumer may take such an object for gone, or leave it to code that only cleans up.
+        let objects = objects.filter(|object| !object.details.terminating);
         let missed = objects.filter(|o| !last(&o.key).is_some_and(|heard| self.knows(heard, o)));
         let diagnose = |object: &&Object| {
             let sent = self.trace.entries.iter().rposition(
@@ -244,10 +253,9 @@ impl<'a> Consumer<'a> {
                 What::Pause(consumer) | What::Resume(consumer) if *consumer == self.index => {
                     paused = matches!(what, What::Pause(_));
                 }
-                What::Reply(
-                    _,
-                    Reply::Event(WatchEvent::Bookmark { marker: Marker::False, .. }),
-                ) => {
+                What::Reply(_, Reply::Event(WatchEvent::Bookmark { marker, .. }))
+                    if marker.is_false() =>
+                {
                     (ends_load, is_past_false_marker) = (!was_whole, true);
                 }
                 What::Reply(

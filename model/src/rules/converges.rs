@@ -1,10 +1,10 @@
 //! `converges`
 
 use super::cache::Cache;
-use super::chances::settled;
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::chances::{first_after, settled};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{
-    Breach, Clock, Observation, Reply, Request, Shown, Strategy, Trace, Version, View, What,
+    Breach, Clock, Observation, Reply, Request, Shown, Status, Strategy, Trace, Version, View, What,
 };
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -20,6 +20,8 @@ pub(super) static RULE: ClientRule = ClientRule {
         "retries-watch-after-http-410",
         "retries-watch-after-410-event",
         "retries-list-after-410",
+        "retries-too-large-version",
+        STALE_AFTER_RESTORE,
         "no-fallback-to-plain-list",
         "server-sent-no-end-marker",
         "left-over-from-earlier-sync",
@@ -31,16 +33,19 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::EndState,
     outlasts: Harm::Confusing,
+    span: Span::Whole,
     needs: Needs::View(View::Cache),
     chance,
     check,
 };
 
+const STALE_AFTER_RESTORE: &str = "stale-after-restore";
+
 /// A run with an object in it settles.
 fn chance(trace: &Trace) -> Option<usize> {
     let has_objects =
         trace.history.changes().iter().any(|write| trace.scope.contains(&write.object));
-    settled(trace).filter(|_| has_objects && !cannot_stream(trace))
+    settled(trace).filter(|_| has_objects && !cannot_stream(trace) && !misses_restore(trace))
 }
 
 fn check(trace: &Trace, out: &mut Verdicts) {
@@ -57,12 +62,13 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     if unsynced && outside {
         blame_server(trace, out);
     }
-    let excused = out.breaches.excuse(RULE.outlasts, end) || cannot_stream(trace);
+    let excused =
+        out.breaches.excuse(RULE.outlasts, end) || cannot_stream(trace) || misses_restore(trace);
     if (ready && cache.equals(trace, Version::MAX)) || excused {
         return;
     }
     let contrast = || cache.contrast(trace, Version::MAX);
-    if let Some((cause, entry)) = expired_retry(trace) {
+    if let Some((cause, entry)) = hopeless_retry(trace) {
         out.report(cause, entry, contrast);
     } else if let Some(entry) = refused_stream(trace).filter(|_| outside && unsynced) {
         out.report_at(Level::Should, "no-fallback-to-plain-list", entry, || {
@@ -74,9 +80,35 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         });
     } else {
         for (key, diagnosis) in cache.diagnose(trace, Version::MAX..=Version::MAX, end) {
-            out.about(key).report(diagnosis.cause, diagnosis.entry, contrast);
+            // A cache that never lets a version go back is right on every other server.
+            if trace.restores().next().is_some() && diagnosis.could_be_deliberate() {
+                out.about(key).report_at(
+                    Level::Should,
+                    STALE_AFTER_RESTORE,
+                    diagnosis.entry,
+                    contrast,
+                );
+            } else {
+                out.about(key).report(diagnosis.cause, diagnosis.entry, contrast);
+            }
         }
     }
+}
+
+/// Whether nothing after the last restore led the subject to load the state again. A watch from a
+/// version that was lost just stays quiet, so no client can tell.
+fn misses_restore(trace: &Trace) -> bool {
+    let calls_for_load = |what: &What| match what {
+        What::Reply(_, reply) => is_hopeless(reply),
+        _ => matches!(what, What::Snapshot(..)),
+    };
+    let restore = trace.restores().next_back();
+    restore.is_some_and(|restore| first_after(trace, restore, calls_for_load).is_none())
+}
+
+/// Whether it says that the version which was asked for cannot be had.
+fn is_hopeless(reply: &Reply) -> bool {
+    reply.status().is_some_and(|status| status.code == 410 || status.is_too_large())
 }
 
 /// Another process's errors cannot be seen, so without this a client that waits in vain for an
@@ -100,8 +132,8 @@ fn blame_server(trace: &Trace, out: &mut Verdicts) {
 /// seen, nothing can be said, and such a trace does not count as exercising the rule.
 pub(super) fn cannot_stream(trace: &Trace) -> bool {
     let refused = |what: &What| {
-        matches!(what, What::Reply(id, Reply::Failure(status, _))
-            if status.code == 422 && trace.requests[*id].is_streaming_list())
+        matches!(what, What::Reply(id, reply)
+            if rules_out_streaming(reply) && trace.requests[*id].is_streaming_list())
     };
     let complained = |what: &What| matches!(what, What::Observed(Observation::Error { .. }));
     let any = |test: &dyn Fn(&What) -> bool| trace.happenings().any(|(_, what)| test(what));
@@ -111,16 +143,22 @@ pub(super) fn cannot_stream(trace: &Trace) -> bool {
         && (any(&refused) || (!trace.config.bookmarks && trace.requests.is_empty()))
 }
 
-/// The refusal of a streaming list, if the subject has asked for nothing but streaming lists.
-fn refused_stream(trace: &Trace) -> Option<usize> {
-    let refusal = trace.entries.iter().rposition(
-        |entry| matches!(&entry.what, What::Reply(_, Reply::Failure(status, _)) if status.code == 422),
-    );
-    refusal.filter(|_| trace.requests.iter().all(Request::is_streaming_list))
+fn rules_out_streaming(reply: &Reply) -> bool {
+    reply.status().is_some_and(Status::rules_out_streaming)
 }
 
-/// If the run ends with one request being told 410 over and over: the cause and the first retry.
-fn expired_retry(trace: &Trace) -> Option<(&'static str, usize)> {
+/// The refusal of a streaming list, if the subject has asked for the state in no other way.
+fn refused_stream(trace: &Trace) -> Option<usize> {
+    let refusal = trace.entries.iter().rposition(
+        |entry| matches!(&entry.what, What::Reply(_, reply) if rules_out_streaming(reply)),
+    );
+    let streams = |request: &Request| request.watch && request.resumes_from().is_none();
+    refusal.filter(|_| trace.requests.iter().all(streams))
+}
+
+/// If the run ends with one request being told over and over that its version cannot be had: the cause
+/// and the first retry.
+fn hopeless_retry(trace: &Trace) -> Option<(&'static str, usize)> {
     let answers = trace.happenings().rev().filter_map(|(index, what)| match what {
         What::Reply(id, reply) if !matches!(reply, Reply::Headers | Reply::End(_)) => {
             Some((index, &trace.requests[*id], reply))
@@ -129,14 +167,14 @@ fn expired_retry(trace: &Trace) -> Option<(&'static str, usize)> {
     });
     let mut answers = answers.peekable();
     let &(_, request, last) = answers.peek()?;
-    let gone = |reply: &Reply| reply.status().is_some_and(|status| status.code == 410);
     let repeats: Vec<_> = answers
         .take_while(|(_, other, reply)| {
-            gone(reply) && (other.version, &other.token) == (request.version, &request.token)
+            is_hopeless(reply) && (other.version, &other.token) == (request.version, &request.token)
         })
         .collect();
     let [.., (second, ..), _] = repeats[..] else { return None };
     let cause = match (request.watch, last) {
+        _ if last.status().is_some_and(Status::is_too_large) => "retries-too-large-version",
         (true, Reply::Failure(..)) => "retries-watch-after-http-410",
         (true, _) => "retries-watch-after-410-event",
         (false, _) => "retries-list-after-410",

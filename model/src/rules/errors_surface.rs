@@ -1,7 +1,8 @@
 //! `errors-surface`
 
 use super::chances::first;
-use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Topic, Verdicts};
+use super::hang::hang_on_error;
+use super::{ClientRule, Harm, KUBE_WATCHER, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{
     Breach, Ending, Event, Marker, Millis, Observation, Reply, Request, RequestId, Shown, Trace,
     Version, WatchEvent, What,
@@ -23,9 +24,11 @@ pub(super) static RULE: ClientRule = ClientRule {
         "failed-list-loses-status",
         "failed-watch-loses-status",
         "error-event-loses-status",
+        HELD_BACK,
     ],
     topic: Topic::Conduct,
     outlasts: Harm::Misleading,
+    span: Span::Whole,
     needs: Needs::InProcess(|subject| subject.shows(Shown::Errors)),
     chance,
     check,
@@ -33,6 +36,10 @@ pub(super) static RULE: ClientRule = ClientRule {
 
 /// How the causes end in which an error came without its status.
 pub(super) const LOSES_STATUS: &str = "loses-status";
+
+const HELD_BACK: &str = "error-held-back";
+/// No backoff delays the first error of a request, so one that takes this long was stuck.
+const STUCK: Millis = 120_000;
 
 /// A failure that the consumer must hear of before the subject's next request.
 struct Owed {
@@ -70,12 +77,20 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             }
             What::Reply(_, Reply::Event(WatchEvent::Bookmark { marker, .. })) => {
                 // Only its events can tell whether a subject took a false marker for the end.
-                let may_end = *marker == Marker::False && !trace.subject.shows(Shown::Events);
+                let may_end = marker.is_false() && !trace.subject.shows(Shown::Events);
                 markerless.take_if(|_| *marker == Marker::End || may_end);
             }
             What::Reply(id, reply) => owed = owed.or(failure(&trace.requests[*id], reply, index)),
             What::Observed(Observation::Error { status, .. }) => {
                 markerless = None;
+                if let Some(owed) =
+                    owed.as_ref().filter(|owed| is_held_back(trace, owed.entry, index))
+                {
+                    out.report_at(Level::Should, HELD_BACK, owed.entry, || {
+                        let seconds = (at - trace.entries[owed.entry].at) / 1000;
+                        ("an error as soon as it arrives".into(), format!("one {seconds} s later"))
+                    });
+                }
                 owed.take_if(|owed| {
                     owed.garbled = true;
                     owed.status.is_none() || owed.status == *status
@@ -87,6 +102,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 owed.take_if(|owed| version.is_some() && owed.undecodable == version);
             }
             What::Ask(id) if is_retry(trace, owed.as_ref(), *id) => owed = None,
+            What::End if hang_on_error(trace).is_some() => {}
             What::Ask(_) | What::End => {
                 if let Some(owed) = owed.take() {
                     owed.report(out);
@@ -95,6 +111,17 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             _ => {}
         }
     }
+}
+
+/// Whether the error at entry `shown` came long after the reply at `sent`, with no backoff or paused
+/// consumer to wait for.
+pub(super) fn is_held_back(trace: &Trace, sent: usize, shown: usize) -> bool {
+    let What::Reply(id, _) = trace.entries[sent].what else { return false };
+    let before = || trace.entries[..shown].iter().rev().map(|entry| &entry.what);
+    let is_error = |what: &What| matches!(what, What::Observed(Observation::Error { .. }));
+    trace.entries[shown].at - trace.entries[sent].at >= STUCK
+        && !before().take_while(|what| **what != What::Ask(id)).any(is_error)
+        && !trace.entries[sent..shown].iter().any(|entry| matches!(entry.what, What::Resume(_)))
 }
 
 /// Whether a retry layer sends the same request again, after an answer that invites that. These

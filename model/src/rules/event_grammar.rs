@@ -1,7 +1,7 @@
 //! `event-grammar`
 
 use super::chances::first;
-use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Topic, Verdicts};
+use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{Event, Observation, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -14,6 +14,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     causes: &["sync-without-start", "change-before-sync-ended"],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::Whole,
     needs: Needs::View(View::Inside),
     chance,
     check,

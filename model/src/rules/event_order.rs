@@ -1,7 +1,7 @@
 //! `no-gap` and `no-replay`: between syncs, the events are the server's history.
 
 use super::chances::{first_reply, settled};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{
     Change, ChangeKind, Event, Observation, Reply, Seen, Trace, Version, View, WatchEvent, What,
 };
@@ -16,6 +16,7 @@ pub(super) static NO_GAP: ClientRule = ClientRule {
     causes: &["change-skipped", "change-never-made"],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::UntilRestore,
     needs: Needs::View(View::Inside),
     chance: first_change,
     check: check_gaps,
@@ -31,6 +32,7 @@ pub(super) static NO_REPLAY: ClientRule = ClientRule {
     causes: &["old-change-delivered"],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::UntilRestore,
     needs: Needs::View(View::Inside),
     chance: first_change,
     check: check_replays,

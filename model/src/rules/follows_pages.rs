@@ -1,7 +1,7 @@
 //! `follows-pages`
 
 use super::chances::{first_after, first_reply};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{Reply, Request, Token, Trace, Version, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -11,9 +11,10 @@ pub(super) static RULE: ClientRule = ClientRule {
         guarantee: "Every continue token is followed to the end, or the whole list is dropped.",
         source: API_CONCEPTS,
     },
-    causes: &["token-ignored", "wrong-token"],
+    causes: &["token-ignored", "wrong-token", "inconsistent-rest-taken"],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,
@@ -79,7 +80,14 @@ fn judge_request(
         }
         unfinished.clear();
     } else if let Some(token) = &request.token {
-        if unfinished.iter().all(|list| list.token != token) {
+        if token.version == Token::LATEST {
+            // What that does to the cache is for other rules to report.
+            out.report_at(Level::Should, "inconsistent-rest-taken", entry, || {
+                let actual = "the token in the 410, which reads the rest from another state";
+                ("a new list".into(), actual.into())
+            });
+            unfinished.retain(|list| list.token.after != token.after);
+        } else if unfinished.iter().all(|list| list.token != token) {
             out.report("wrong-token", entry, || {
                 let expected =
                     if unfinished.is_empty() { "no token" } else { "the last page's token" };

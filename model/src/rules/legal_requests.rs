@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::chances::first;
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{
     Clock, Consistency, Reply, Request, Settings, Trace, VersionParam, View, What, validate,
 };
@@ -32,6 +32,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,

@@ -1,8 +1,8 @@
 //! `no-needless-list`
 
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
-use crate::{Clock, Ending, Marker, Reply, Settings, Strategy, Trace, View, WatchEvent, What};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Span, Topic, Verdicts};
+use crate::{Ending, Marker, Reply, Settings, Strategy, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -24,6 +24,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,
@@ -44,18 +45,14 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     let mut streaming_failed = false;
     // A subject that chooses its own settings may look around before it starts to watch.
     let mut is_bound = trace.subject.settings() == Settings::Told;
-    // Another process may ask for one object to see that the server is up. That is no reload, unless
-    // it is how that process lists.
-    let lists_otherwise = trace.subject.clock() == Clock::Real
-        && trace.requests.iter().any(|other| {
-            other.is_streaming_list() || (other.is_first_page() && other.limit != Some(1))
-        });
-    let is_health_check = |id: usize| lists_otherwise && trace.requests[id].limit == Some(1);
     for (index, what) in trace.happenings() {
         served.see(trace, what);
         match what {
-            What::Ask(id) | What::Snapshot(id, _) | What::Reply(id, _) if is_health_check(*id) => {}
+            What::Ask(id) | What::Snapshot(id, _) | What::Reply(id, _)
+                if trace.is_health_check(*id) => {}
             What::Snapshot(..) => (excused, trouble) = (false, None),
+            What::Delay(..) => trouble = Some("reload-after-silence"),
+            What::Outage(_) => trouble = Some("reload-after-failed-request"),
             What::Reply(id, reply) => {
                 if let Reply::Event(WatchEvent::Bookmark { marker: Marker::End, .. }) = reply
                     && trace.requests[*id].is_streaming_list()

@@ -1,7 +1,7 @@
 //! `no-panic`
 
 use super::chances::first_reply;
-use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{Ending, Observation, Reply, Stop, Trace, View, WatchEvent, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -27,6 +27,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Survival,
     outlasts: Harm::Misleading,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,
@@ -61,6 +62,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
 fn last_answer(trace: &Trace) -> &'static str {
     let replies = trace.happenings().rev().filter_map(|(_, what)| match what {
         What::Reply(_, reply) => Some(reply),
+        What::Outage(_) => Some(&Reply::Refused),
         _ => None,
     });
     let mut replies = replies.peekable();

@@ -1,7 +1,7 @@
 //! `no-stall`
 
 use super::chances::first_reply;
-use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{Millis, Reply, Request, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -20,6 +20,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Silence,
     outlasts: Harm::None,
+    span: Span::Whole,
     needs: Needs::View(View::Requests),
     chance,
     check,

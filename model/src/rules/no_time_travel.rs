@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cache::written_removal;
 use super::chances::{first, first_after};
-use super::{ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{
     Clock, Consistency, Event, Key, NO_VERSION, Observation, RequestId, Shown, Trace, Version,
     VersionParam, View, What,
@@ -21,6 +21,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     causes: &["list-at-version-0", "streaming-list-at-version-0", "older-object-applied"],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::UntilRestore,
     needs: Needs::View(View::Cache),
     chance,
     check,

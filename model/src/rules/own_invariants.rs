@@ -1,7 +1,7 @@
 //! `own-invariants`
 
 use super::chances::first_object;
-use super::{ClientRule, Harm, Level, Needs, Rule, Topic, Verdicts};
+use super::{ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
 use crate::{Observation, Trace, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
@@ -15,6 +15,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     causes: &["*"],
     topic: Topic::Conduct,
     outlasts: Harm::Misleading,
+    span: Span::UntilRestore,
     needs: Needs::InProcess(|subject| !subject.invariants.is_empty()),
     chance,
     check,

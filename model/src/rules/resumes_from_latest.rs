@@ -1,7 +1,7 @@
 //! `resumes-from-latest`
 
 use super::chances::{first, first_after};
-use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Topic, Verdicts};
+use super::{API_CONCEPTS, ClientRule, Harm, Level, Needs, Rule, Served, Span, Topic, Verdicts};
 use crate::{
     Clock, Ending, Entry, Event, Object, Observation, Reply, Request, Shown, Trace, Version, View,
     WatchEvent, What,
@@ -25,6 +25,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     ],
     topic: Topic::Conduct,
     outlasts: Harm::None,
+    span: Span::UntilRestore,
     needs: Needs::View(View::Requests),
     chance,
     check,
@@ -91,7 +92,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 window.taken = window.taken.max(printed.filter(|_| printed <= window.offered));
             }
             What::Reply(_, reply) => {
-                window.expired |= reply.status().is_some_and(|s| s.code == 410)
+                window.expired |= reply.status().is_some_and(|s| s.code == 410 || s.is_too_large())
             }
             What::Observed(Observation::Event(Event::Apply(seen) | Event::Delete(seen)))
                 if served.is_whole() =>

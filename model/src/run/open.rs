@@ -84,6 +84,11 @@ impl OpenRun {
         self.stage.journal.outgoing()
     }
 
+    /// Whether connections are to be refused now.
+    pub fn is_down(&self) -> bool {
+        self.script.is_down()
+    }
+
     /// The played collection.
     pub fn server(&self) -> Server<'_> {
         self.stage.server()
@@ -105,7 +110,7 @@ impl OpenRun {
         while self.script.current().is_some() {
             let now = self.stage.journal.now();
             // A person needs time to start the client, and that must not use up a wait.
-            if self.script.is_at_wait() && self.stage.journal.requests().is_empty() {
+            if self.script.is_at_timed_step() && self.stage.journal.requests().is_empty() {
                 return Some(Move::Wait(NEVER));
             }
             if now < self.resting_until && self.stage.lane.next_pending().is_none() {

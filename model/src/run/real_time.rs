@@ -22,7 +22,18 @@ impl Run {
 
     /// Whether a step is letting time pass, or keeping the subject waiting.
     pub fn is_pausing(&self) -> bool {
-        self.stage.lane.stalled().is_some() || self.script.is_at_wait()
+        let lane = &self.stage.lane;
+        lane.stalled().is_some() || lane.delayed().is_some() || self.script.is_at_timed_step()
+    }
+
+    /// Whether connections are to be refused now.
+    pub fn is_down(&self) -> bool {
+        self.script.is_down()
+    }
+
+    /// Whether the subject's cache has anything under `key`.
+    pub fn is_cached(&self, key: &Key) -> bool {
+        self.cache.version_of(key).is_some()
     }
 
     /// How many steps the scenario has.

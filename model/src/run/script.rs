@@ -6,7 +6,7 @@ use super::service::{ATTEMPTS_PER_STEP, Service};
 use super::stage::Stage;
 use crate::lane::WireStep;
 use crate::step::Effect;
-use crate::{Ending, Marker, Millis, Reply, Step, WatchEvent, What};
+use crate::{Aim, Ending, Marker, Millis, Reply, Step, WatchEvent, What};
 
 /// The steps, and how far they have been played.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub(super) struct Script {
     /// How often the current step has struck.
     applied: u32,
     service: Service,
-    /// If they are wanted, the steps so far with what the server did in place of each `wait`.
+    /// If they are wanted, the steps so far with what the server did in place of each timed one.
     untimed: Option<Vec<Step>>,
 }
 
@@ -52,8 +52,14 @@ impl Script {
         Some(StepProgress { index: self.index, step, applied: self.applied })
     }
 
-    pub(super) fn is_at_wait(&self) -> bool {
-        matches!(self.steps.get(self.index), Some(Step::Wait { .. }))
+    /// Whether the current step lasts for a time, whatever the subject does.
+    pub(super) fn is_at_timed_step(&self) -> bool {
+        self.steps.get(self.index).is_some_and(Step::is_timed)
+    }
+
+    /// Whether an outage is under way.
+    pub(super) fn is_down(&self) -> bool {
+        self.applied > 0 && matches!(self.steps.get(self.index), Some(Step::Outage { .. }))
     }
 
     /// Works on the current step. `None` means that it has ended, and the next may begin.
@@ -65,6 +71,11 @@ impl Script {
                 self.applied = stage.change_world(step).into();
                 None
             }
+            Effect::Restore { writes } => {
+                let acts = self.applied == 0 && stage.restore(writes);
+                self.applied += u32::from(acts);
+                acts.then_some(Move::Send)
+            }
             Effect::Consumer(step) => {
                 let acts = self.applied == 0 && consumers.take_step(step, &mut stage.journal);
                 self.applied += u32::from(acts);
@@ -74,6 +85,7 @@ impl Script {
             Effect::Wire(step) => self.pursue(stage, step),
             Effect::Sync => self.service.sync(stage),
             Effect::Wait { seconds } => self.wait(stage, seconds),
+            Effect::Outage { seconds } => self.stay_down(stage, seconds),
         };
         if next.is_none() {
             if self.applied == 0 && !is_service {
@@ -121,6 +133,13 @@ impl Script {
             stage.serving().send(stalled.id, Reply::End(Ending::Reset));
             return Some(Move::Send);
         }
+        if let Some(delayed) = stage.lane.delayed() {
+            if stage.journal.now() < delayed.until {
+                return Some(Move::Wait(delayed.until));
+            }
+            stage.serving().end_delay();
+            return Some(Move::Send);
+        }
         if self.applied >= step.times {
             return None;
         }
@@ -141,6 +160,23 @@ impl Script {
 
     fn wait(&mut self, stage: &mut Stage, seconds: u32) -> Option<Move> {
         let next = self.service.serve_for(stage, Millis::from(seconds) * 1000);
+        self.spell_out(stage, next)
+    }
+
+    fn stay_down(&mut self, stage: &mut Stage, seconds: u32) -> Option<Move> {
+        let next = if self.applied == 0 {
+            self.applied = 1;
+            stage.serving().break_watches();
+            stage.journal.record(What::Outage(seconds));
+            Some(Move::Send)
+        } else {
+            self.service.refuse_for(stage, Millis::from(seconds) * 1000)
+        };
+        self.spell_out(stage, next)
+    }
+
+    /// Passes on a move of a timed step, and notes the steps that would make it.
+    fn spell_out(&mut self, stage: &Stage, next: Option<Move>) -> Option<Move> {
         if let (Some(Move::Send), Some(untimed)) = (next, &mut self.untimed) {
             untimed.extend(steps_that_send(stage.journal.outgoing().next().map(|(_, sent)| sent)));
         }
@@ -148,8 +184,8 @@ impl Script {
     }
 
     fn end_step(&mut self) {
-        let is_wait = self.is_at_wait();
-        if let Some(untimed) = self.untimed.as_mut().filter(|_| !is_wait) {
+        let is_timed = self.is_at_timed_step();
+        if let Some(untimed) = self.untimed.as_mut().filter(|_| !is_timed) {
             untimed.push(self.steps[self.index].clone());
         }
         self.go_to(self.index + 1);
@@ -161,15 +197,20 @@ impl Script {
     }
 }
 
-/// The steps that make the same move as honest service did, told by the move's first reply.
+/// The steps that make the same move as a timed step did, told by the move's first reply.
 fn steps_that_send(first: Option<&Reply>) -> Vec<Step> {
     let close = Step::Close { bytes: 0, times: 1 };
     match first {
         Some(Reply::Event(WatchEvent::Bookmark { marker: Marker::Absent, .. })) => {
             vec![Step::Bookmark { annotation: None }, close]
         }
+        Some(Reply::End(Ending::Eof)) => {
+            vec![Step::Break { on: Aim::Watch, bytes: 0, reset: false, times: 1 }]
+        }
         Some(Reply::End(_)) => vec![close],
+        Some(Reply::Refused) => vec![Step::Refuse { on: Aim::Any, times: 1 }],
         Some(Reply::Event(_)) => vec![Step::Sync {}],
-        _ => vec![Step::Answer {}],
+        Some(_) => vec![Step::Answer {}],
+        None => Vec::new(),
     }
 }

@@ -3,6 +3,7 @@
 
 use super::Move;
 use super::stage::Stage;
+use crate::lane::ToRequest;
 use crate::{Millis, Reply};
 
 /// How many fresh attempts a step answers honestly before it gives up on its goal.
@@ -64,6 +65,20 @@ impl Service {
             Some(Move::Send)
         } else {
             Some(Move::Wait(stage.lane.next_deadline(end)))
+        }
+    }
+
+    /// Refuses every request for this long, counted from the first call.
+    pub(super) fn refuse_for(&mut self, stage: &mut Stage, length: Millis) -> Option<Move> {
+        let end = *self.began.get_or_insert(stage.journal.now()) + length;
+        if stage.journal.now() >= end || self.attempts >= self.attempts_per_phase {
+            None
+        } else if stage.lane.next_pending().is_some() {
+            self.attempts += 1;
+            stage.serving().act_on_request(ToRequest::Refuse);
+            Some(Move::Send)
+        } else {
+            Some(Move::Wait(end))
         }
     }
 

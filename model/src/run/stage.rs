@@ -2,7 +2,8 @@
 
 use crate::journal::Journal;
 use crate::lane::{Lane, Serving};
-use crate::scenario::{Quirks, filler_key};
+use crate::quirk::Quirks;
+use crate::scenario::filler_key;
 use crate::step::{Edit, WorldStep};
 use crate::{CollectionId, Key, Labels, Object, Scenario, Server, Store, Version, What};
 
@@ -76,25 +77,48 @@ impl Stage {
         self.journal.record_writes(self.store.history(PLAYED));
     }
 
+    /// Returns whether there was a write to undo.
+    pub(super) fn restore(&mut self, writes: u32) -> bool {
+        let version = self.server().version_behind(writes as usize);
+        if version == self.store.version() {
+            return false;
+        }
+        self.serving().break_watches();
+        self.journal.record_restore(self.store.history(PLAYED), version);
+        self.store.restore(version);
+        true
+    }
+
     fn edit(&mut self, key: &Key, edit: Edit) -> bool {
-        let store = &mut self.store;
-        match (edit, store.get(PLAYED, key).cloned()) {
-            (Edit::Create(labels), None) => _ = store.put(PLAYED, key, labels.clone()),
+        let old = self.store.get(PLAYED, key).cloned();
+        let mut rewrite = |edit: &dyn Fn(&mut Object)| _ = self.store.rewrite(PLAYED, key, edit);
+        match (edit, old) {
+            (Edit::Create(labels), None) => _ = self.store.put(PLAYED, key, labels.clone()),
             (Edit::Create(_), Some(_)) | (_, None) => return false,
-            (Edit::Update, Some(old)) => _ = store.put(PLAYED, key, old.labels),
-            (Edit::Corrupt, Some(old)) => store.put_undecodable(PLAYED, key, old.labels),
             (Edit::Relabel(labels), Some(old)) if old.labels == *labels => return false,
-            (Edit::Relabel(labels), Some(Object { undecodable: true, .. })) => {
-                store.put_undecodable(PLAYED, key, labels.clone());
-            }
-            (Edit::Relabel(labels), Some(_)) => _ = store.put(PLAYED, key, labels.clone()),
-            (Edit::Delete, Some(_)) => _ = store.delete(PLAYED, key),
+            (Edit::Terminate, Some(old)) if old.details.terminating => return false,
+            (Edit::Delete, _) => _ = self.store.delete(PLAYED, key),
             (Edit::Recreate, Some(old)) => {
-                store.delete(PLAYED, key);
-                store.put(PLAYED, key, old.labels);
+                self.store.delete(PLAYED, key);
+                self.store.put(PLAYED, key, old.labels);
+            }
+            (Edit::Update, _) => rewrite(&|object| object.undecodable = false),
+            (Edit::Corrupt, _) => rewrite(&|object| object.undecodable = true),
+            (Edit::Relabel(labels), _) => rewrite(&|object| object.labels = labels.clone()),
+            (Edit::Annotate, _) => rewrite(&|object| count(&mut object.details.annotations)),
+            (Edit::UpdateStatus, _) => rewrite(&|object| count(&mut object.details.statuses)),
+            (Edit::Fill { bytes }, _) => rewrite(&|object| object.details.filling = bytes),
+            (Edit::Move, _) => rewrite(&|object| object.details.moved ^= true),
+            (Edit::Terminate, _) => {
+                rewrite(&|object| object.details.finalizer = true);
+                rewrite(&|object| object.details.terminating = true);
             }
         }
         self.record_writes();
         true
     }
+}
+
+fn count(writes: &mut u16) {
+    *writes = writes.wrapping_add(1);
 }

@@ -1,7 +1,7 @@
 //! Field selectors.
 //!
-//! The model knows an object's key, but not its content. All objects of a run have the same
-//! selectable content, so the terms on it, such as `spec.nodeName=n1`, hold for all or for none.
+//! The model knows an object's key, but not its content. The terms on that, such as `spec.nodeName=n1`,
+//! are held against the resource's sample. They fail for an object that has [moved](crate::Details::moved).
 
 use std::fmt::{self, Write};
 use std::str::FromStr;

@@ -13,6 +13,8 @@ pub(crate) struct PageCounter(Option<Count>);
 struct Count {
     namespace: Option<SmolStr>,
     token: Token,
+    /// After a restore, the same token names another state.
+    restores: u16,
     remaining: u64,
 }
 
@@ -75,8 +77,9 @@ impl Server<'_> {
         let held = if self.reads_replica(request) { replica } else { self.version() };
         let cached = !self.has(Quirk::NoWatchCache);
         let asked = match (&request.token, request.version) {
+            (Some(Token { version: Token::LATEST, .. }), _) => return Ok(held),
             (Some(token), _) if token.version < self.store.compacted() => {
-                return Err(Status::token_expired());
+                return Err(Status::token_expired(token));
             }
             (Some(token), _) => token.version,
             (None, VersionParam::At(version)) => version,
@@ -119,9 +122,10 @@ impl Server<'_> {
         if scope.has_selector() {
             return None;
         }
+        let restores = self.store.restores();
         let remaining = match counter.0.take() {
             Some(last)
-                if last.namespace == scope.namespace
+                if (&last.namespace, last.restores) == (&scope.namespace, restores)
                     && request.token.as_ref() == Some(&last.token) =>
             {
                 last.remaining - sent as u64
@@ -132,7 +136,7 @@ impl Server<'_> {
             }
         };
         let namespace = scope.namespace.clone();
-        counter.0 = Some(Count { namespace, token: next.clone(), remaining });
+        counter.0 = Some(Count { namespace, token: next.clone(), restores, remaining });
         Some(remaining)
     }
 
@@ -166,4 +170,29 @@ impl Server<'_> {
 fn namespace_read(request: &Request) -> Option<&str> {
     let selected = request.scope.fields.only_namespace().filter(|_| request.token.is_none());
     request.scope.namespace.as_deref().or(selected)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CollectionId, Labels, Store};
+
+    #[test]
+    fn a_count_from_before_a_restore_is_not_carried_on() {
+        let (mut store, mut counter) = (Store::new(1), PageCounter::default());
+        let put = |store: &mut Store, name| {
+            store.put(CollectionId::FIRST, &Key::new("a", name), Labels::default())
+        };
+        let mut page = |store: &Store, token| {
+            let request = Request { limit: Some(1), token, ..Request::default() };
+            let server = Server::new(store, CollectionId::FIRST, &[]);
+            server.list_with(&request, store.version(), &mut counter).unwrap()
+        };
+        ["w", "x", "x"].into_iter().for_each(|name| _ = put(&mut store, name));
+        let first = page(&store, None);
+        assert_eq!(first.remaining, Some(1));
+        store.restore(3);
+        put(&mut store, "y");
+        assert_eq!(page(&store, first.next).remaining, Some(1));
+    }
 }

@@ -2,7 +2,11 @@
 
 use smol_str::SmolStr;
 
-use crate::Version;
+use crate::{Token, Version};
+
+const TOO_LARGE: &str = "ResourceVersionTooLarge";
+const NO_PROGRESS_REQUESTS: &str = "a watch stream was requested by the client but the required \
+                                    storage feature RequestWatchProgress is disabled";
 
 /// A failure `Status`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +21,8 @@ pub struct Status {
     pub causes: Vec<StatusCause>,
     /// `details.retryAfterSeconds`, and the `Retry-After` header.
     pub retry_after: Option<u32>,
+    /// `metadata.continue`: how to read the rest of an expired list, from another state.
+    pub token: Option<Token>,
 }
 
 /// One of a status's `details.causes`.
@@ -34,7 +40,7 @@ impl Status {
     /// A status with no details.
     pub fn new(code: u16, reason: &'static str, message: impl Into<SmolStr>) -> Box<Self> {
         let (reason, message) = (SmolStr::new_static(reason), message.into());
-        Box::new(Self { code, reason, message, causes: Vec::new(), retry_after: None })
+        Box::new(Self { code, reason, message, causes: Vec::new(), retry_after: None, token: None })
     }
 
     /// 400, for a parameter that cannot be decoded.
@@ -60,6 +66,20 @@ impl Status {
         status
     }
 
+    /// Whether it says that the server has not got as far as the version that was asked for.
+    pub fn is_too_large(&self) -> bool {
+        self.causes.iter().any(|cause| cause.reason == TOO_LARGE)
+    }
+
+    /// Whether it tells a streaming list that this server serves none.
+    pub fn rules_out_streaming(&self) -> bool {
+        self.code == 422 || self.message == NO_PROGRESS_REQUESTS
+    }
+
+    pub(super) fn no_progress_requests() -> Box<Self> {
+        Self::new(500, "InternalError", SmolStr::new_static(NO_PROGRESS_REQUESTS))
+    }
+
     pub(super) fn list_expired() -> Box<Self> {
         Self::expired("The resourceVersion for the provided list is too old.")
     }
@@ -72,11 +92,13 @@ impl Status {
         }
     }
 
-    /// The real message goes on to offer a token for an inconsistent rest, which the model lacks.
-    pub(super) fn token_expired() -> Box<Self> {
-        Self::expired(
+    /// The real message goes on to explain the token that comes with it.
+    pub(super) fn token_expired(expired: &Token) -> Box<Self> {
+        let mut status = Self::expired(
             "The provided continue parameter is too old to display a consistent list result.",
-        )
+        );
+        status.token = Some(Token { version: Token::LATEST, after: expired.after.clone() });
+        status
     }
 
     fn expired(message: &'static str) -> Box<Self> {
@@ -92,7 +114,7 @@ impl Status {
         let mut status = Self::new(504, "Timeout", message);
         status.retry_after = retry_after;
         status.causes.push(StatusCause {
-            reason: "ResourceVersionTooLarge".into(),
+            reason: TOO_LARGE.into(),
             message: "Too large resource version".into(),
             field: None,
         });

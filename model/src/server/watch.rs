@@ -31,11 +31,15 @@ impl Server<'_> {
         let streaming_lists = !self.has(Quirk::NoStreamingLists);
         validate(request, streaming_lists).map_err(Refusal::Http)?;
         let held = if self.reads_replica(request) { replica } else { self.version() };
-        // A watch that names no real version starts with the whole state unless it opts out.
-        let whole_state =
-            request.initial_events.unwrap_or(!matches!(request.version, VersionParam::At(_)));
-        let cached = !self.has(Quirk::NoWatchCache);
+        let (whole_state, cached) = (opens_with_state(request), !self.has(Quirk::NoWatchCache));
+        let marker_due = whole_state && streaming_lists && request.bookmarks;
+        if marker_due && cached && self.has(Quirk::FailingStreamingLists) {
+            return Err(Refusal::InStream(Status::no_progress_requests()));
+        }
         let position = match request.version {
+            _ if replica < held && self.awaits_replica(request) => {
+                return Err(Refusal::InStream(Status::version_too_large(held, replica, Some(1))));
+            }
             VersionParam::At(asked) if whole_state && asked > held => {
                 return Err(Refusal::InStream(Status::version_too_large(asked, held, Some(1))));
             }
@@ -59,11 +63,26 @@ impl Server<'_> {
             scope: request.scope.clone(),
             snapshot: whole_state.then_some(position),
             initial: initial.into_iter(),
-            marker_due: whole_state && streaming_lists && request.bookmarks,
+            marker_due,
             bookmarks: request.bookmarks,
             position,
         })
     }
+
+    /// Whether the request needs the latest state, and can have it only from the replica's cache. A
+    /// list would be passed on to etcd.
+    pub(crate) fn awaits_replica(self, request: &Request) -> bool {
+        request.watch
+            && request.version == VersionParam::Unset
+            && opens_with_state(request)
+            && !self.has(Quirk::NoWatchCache)
+            && !self.has(Quirk::NoStreamingLists)
+    }
+}
+
+/// A watch that names no real version starts with the whole state unless it opts out.
+fn opens_with_state(request: &Request) -> bool {
+    request.initial_events.unwrap_or(!matches!(request.version, VersionParam::At(_)))
 }
 
 impl Watch {
@@ -104,10 +123,15 @@ impl Watch {
     /// An ordinary bookmark, if the client allows them and one would be true now.
     pub fn bookmark(&self, server: Server) -> Option<WatchEvent> {
         let opening = self.initial.len() > 0 || (self.marker_due && !server.has(Quirk::LateMarker));
-        (self.bookmarks && !opening).then(|| WatchEvent::Bookmark {
+        (self.bookmarks && !opening && !self.is_ahead_of(server)).then(|| WatchEvent::Bookmark {
             version: self.progress(server),
             marker: Marker::Absent,
         })
+    }
+
+    /// Whether it began from a version that the store has yet to reach. It hears nothing until then.
+    pub(crate) fn is_ahead_of(&self, server: Server) -> bool {
+        self.position > server.version()
     }
 
     /// The newest version up to which every change has been sent.

@@ -149,7 +149,8 @@ impl Spotter<'_> {
                 let Some(change) = history.after(object.version.saturating_sub(1)).first() else {
                     return;
                 };
-                let relabelled = !change.deleted && history.before(change).is_some();
+                let relabelled =
+                    history.before(change).is_some_and(|old| old.labels != change.object.labels);
                 self.note(relabelled && *kind == ChangeKind::Added, Situation::EnteredSelector);
                 self.note(relabelled && *kind == ChangeKind::Deleted, Situation::LeftSelector);
                 self.note(history.is_reborn(change), Situation::Recreated);

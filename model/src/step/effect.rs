@@ -9,6 +9,8 @@ use crate::{Ending, Key, Labels};
 pub(crate) enum Effect<'a> {
     /// Changes the store at once.
     World(WorldStep<'a>),
+    /// Takes the store back, and breaks the open watches.
+    Restore { writes: u32 },
     /// Holds up a consumer, or lets it go on.
     Consumer(ConsumerStep),
     /// Acts on a connection, once there is one that suits it.
@@ -17,6 +19,8 @@ pub(crate) enum Effect<'a> {
     Sync,
     /// Serves honestly for a time.
     Wait { seconds: u32 },
+    /// Serves nobody for a time.
+    Outage { seconds: u32 },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +39,11 @@ pub(crate) enum Edit<'a> {
     Delete,
     Recreate,
     Corrupt,
+    Annotate,
+    UpdateStatus,
+    Terminate,
+    Fill { bytes: u32 },
+    Move,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +68,14 @@ impl Step {
             Self::Delete { ref object } => write(object, Edit::Delete),
             Self::Recreate { ref object } => write(object, Edit::Recreate),
             Self::Corrupt { ref object } => write(object, Edit::Corrupt),
+            Self::Annotate { ref object } => write(object, Edit::Annotate),
+            Self::UpdateStatus { ref object } => write(object, Edit::UpdateStatus),
+            Self::Terminate { ref object } => write(object, Edit::Terminate),
+            Self::Fill { ref object, bytes } => write(object, Edit::Fill { bytes }),
+            Self::Move { ref object } => write(object, Edit::Move),
             Self::Churn { versions } => Effect::World(WorldStep::Churn { versions }),
             Self::Compact {} => Effect::World(WorldStep::Compact),
+            Self::Restore { writes } => Effect::Restore { writes },
 
             Self::Pause { consumer: number } => {
                 Effect::Consumer(ConsumerStep { number, pauses: true })
@@ -71,12 +86,22 @@ impl Step {
 
             Self::Sync {} => Effect::Sync,
             Self::Wait { seconds } => Effect::Wait { seconds },
+            Self::Outage { seconds } => Effect::Outage { seconds },
 
             Self::Answer {} => to_request(Aim::Any, ToRequest::Answer, 1),
             Self::Page { size } => to_request(Aim::List, ToRequest::ShortPage { size }, 1),
             Self::Lag { writes } => to_request(Aim::Any, ToRequest::Lag { writes }, 1),
+            Self::Behind { writes, times } => {
+                to_request(Aim::Any, ToRequest::Behind { writes }, times)
+            }
+            Self::Slow { on, seconds, after_headers: false } => {
+                to_request(on, ToRequest::DelayHeaders { seconds }, 1)
+            }
             Self::Fail { on, status, body, times } => {
-                to_request(on, ToRequest::Fail { status, body }, times)
+                to_request(on, ToRequest::Fail { status, body, retry_after: None }, times)
+            }
+            Self::Throttle { on, status, body, seconds, times } => {
+                to_request(on, ToRequest::Fail { status, body, retry_after: Some(seconds) }, times)
             }
             Self::Refuse { on, times } => to_request(on, ToRequest::Refuse, times),
             Self::Stall { on, after_headers: false } => {
@@ -88,7 +113,12 @@ impl Step {
             Self::Close { bytes, times } => {
                 to_watch(ToWatch::Cut { bytes, ending: Ending::Close }, times)
             }
-            Self::Error { status, times } => to_watch(ToWatch::Error { status }, times),
+            Self::Error { status, times } => {
+                to_watch(ToWatch::EndAfter { events: 0, status: Some(status) }, times)
+            }
+            Self::EndAfter { events, status, times } => {
+                to_watch(ToWatch::EndAfter { events, status }, times)
+            }
 
             Self::Break { on, bytes, reset, times } => {
                 let ending = if reset { Ending::Reset } else { Ending::Eof };
@@ -98,6 +128,12 @@ impl Step {
             Self::Stall { on, after_headers: true } => {
                 wire(on, Some(ToRequest::StallAfterHeaders), Some(ToWatch::Stall), 1)
             }
+            Self::Slow { on, seconds, after_headers: true } => wire(
+                on,
+                Some(ToRequest::DelayPage { seconds }),
+                Some(ToWatch::Delay { seconds }),
+                1,
+            ),
             Self::OmitVersion { on } => {
                 wire(on, Some(ToRequest::OmitVersion), Some(ToWatch::OmitVersion), 1)
             }

@@ -1,6 +1,6 @@
 //! The steps that a shrinker may try in place of another.
 
-use super::{Aim, Step};
+use super::{Aim, Annotation, Step};
 use crate::{BodyFormat, Labels};
 
 /// The status of a failure about which nothing is special.
@@ -19,7 +19,49 @@ pub fn plainer_steps(step: &Step) -> Vec<Step> {
             Relabel { object, labels: Labels::default() },
         ],
         Recreate { object } => vec![Update { object: object.clone() }, Delete { object }],
-        Corrupt { object } => vec![Update { object }],
+        Corrupt { object }
+        | Annotate { object }
+        | UpdateStatus { object }
+        | Terminate { object } => vec![Update { object }],
+        Move { object } => vec![Update { object: object.clone() }, Delete { object }],
+        Fill { object, bytes } => [
+            vec![Update { object: object.clone() }],
+            halved(bytes, |bytes| Fill { object: object.clone(), bytes }),
+        ]
+        .concat(),
+        Restore { writes } => fewer(writes, |writes| Restore { writes }),
+        Behind { writes, times } => [
+            vec![Lag { writes }],
+            fewer(writes, |writes| Behind { writes, times }),
+            fewer(times, |times| Behind { writes, times }),
+        ]
+        .concat(),
+        Slow { on, seconds, after_headers } => [
+            fewer(seconds, |seconds| Slow { on, seconds, after_headers }),
+            vec![Slow { on: Aim::Any, seconds, after_headers }],
+            vec![Slow { on, seconds, after_headers: false }],
+        ]
+        .concat(),
+        Outage { seconds } => [
+            vec![close(1), Refuse { on: Aim::Any, times: 1 }],
+            fewer(seconds, |seconds| Outage { seconds }),
+        ]
+        .concat(),
+        EndAfter { events, status, times } => [
+            vec![status.map_or(close(times), |status| Error { status, times })],
+            fewer(events, |events| EndAfter { events, status, times }),
+            fewer(times, |times| EndAfter { events, status, times }),
+            vec![EndAfter { events, status: None, times }],
+        ]
+        .concat(),
+        Throttle { on, status, body, seconds, times } => [
+            vec![Fail { on, status, body, times }],
+            fewer(times, |times| Throttle { on, status, body, seconds, times }),
+            fewer(seconds, |seconds| Throttle { on, status, body, seconds, times }),
+            vec![Throttle { on: Aim::Any, status, body, seconds, times }],
+            vec![Throttle { on, status, body: BodyFormat::Json, seconds, times }],
+        ]
+        .concat(),
         Compact {} => vec![Churn { versions: 1 }],
         Churn { versions } => fewer(versions, |versions| Churn { versions }),
         Pause { consumer } => fewer(consumer, |consumer| Pause { consumer }),
@@ -27,6 +69,9 @@ pub fn plainer_steps(step: &Step) -> Vec<Step> {
         Wait { seconds } => fewer(seconds, |seconds| Wait { seconds }),
         Lag { writes } => fewer(writes, |writes| Lag { writes }),
         Page { size } => shorter(size, |size| Page { size }),
+        Bookmark { annotation: Some(Annotation::Empty) } => {
+            vec![Bookmark { annotation: None }, Bookmark { annotation: Some(Annotation::False) }]
+        }
         Bookmark { .. } => vec![Bookmark { annotation: None }],
         Close { bytes, times } => [
             shorter(bytes, |bytes| Close { bytes, times }),
@@ -88,4 +133,9 @@ fn fewer(count: u32, step: impl Fn(u32) -> Step) -> Vec<Step> {
 /// For a size that may be 0.
 fn shorter(size: u32, step: impl Fn(u32) -> Step) -> Vec<Step> {
     smaller_values(size, 0).into_iter().map(step).collect()
+}
+
+/// For a size of up to millions. A limit that is passed by one byte is not worth finding byte by byte.
+fn halved(size: u32, step: impl Fn(u32) -> Step) -> Vec<Step> {
+    [size / 16, size / 2].into_iter().filter(|smaller| *smaller > 0).map(step).collect()
 }

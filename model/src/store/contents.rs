@@ -37,6 +37,10 @@ impl Contents {
         self.by_version.insert((object.created, object.version), content);
     }
 
+    pub(super) fn take_back_after(&mut self, version: Version) {
+        self.by_version.retain(|(_, written), _| *written <= version);
+    }
+
     /// About how much memory the written states take.
     pub(crate) fn bytes(&self) -> usize {
         self.bytes

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use crate::{ChangeKind, Key, Object, Scope, Version};
+use crate::{ChangeKind, Key, NO_VERSION, Object, Scope, Version};
 
 /// One write.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,11 @@ pub struct History {
 }
 
 impl Change {
+    /// The same write, as it stands outside any history.
+    pub(crate) fn detached(&self) -> Self {
+        Self { previous: None, ..self.clone() }
+    }
+
     pub(crate) fn write(object: Object) -> Self {
         Self { object, deleted: false, previous: None }
     }
@@ -37,6 +42,15 @@ impl History {
     pub(super) fn push(&mut self, change: Change) {
         let previous = self.latest.insert(change.object.key.clone(), self.changes.len());
         self.changes.push(Change { previous, ..change });
+    }
+
+    pub(super) fn take_back_after(&mut self, version: Version) {
+        while let Some(lost) = self.changes.pop_if(|change| change.object.version > version) {
+            match lost.previous {
+                Some(previous) => self.latest.insert(lost.object.key, previous),
+                None => self.latest.remove(&lost.object.key),
+            };
+        }
     }
 
     /// All writes, oldest first.
@@ -78,7 +92,8 @@ impl History {
     }
 
     /// The `metadata.generation` of the object under `key` as of `version`: how many times its
-    /// content has been written. A relabel and a delete leave it alone.
+    /// content has been written. A delete leaves it alone, and so does a write of its labels,
+    /// annotations, finalizers or status.
     pub fn generation(&self, key: &Key, version: Version) -> u64 {
         let earlier = |change: &&Change| Some(&self.changes[change.previous?]);
         let latest = self.latest.get(key).map(|index| &self.changes[*index]);
@@ -88,10 +103,22 @@ impl History {
         let created = changes.peek().map(|change| change.object.created);
         let life = changes.take_while(|change| Some(change.object.created) == created);
         let rewrites = |change: &&Change| {
+            let new = &change.object;
             !change.deleted
-                && self.before(change).is_none_or(|old| old.labels == change.object.labels)
+                && self.before(change).is_none_or(|old| {
+                    old.labels == new.labels && !new.details.keep_generation_of(old.details)
+                })
         };
         life.filter(rewrites).count() as u64
+    }
+
+    /// The generation in an object as it is sent. One that leaves a selector is sent as it was before the
+    /// write, under the write's version.
+    pub fn generation_of(&self, sent: &Object) -> u64 {
+        let version = if sent.version == NO_VERSION { Version::MAX } else { sent.version };
+        let written = self.get(&sent.key, version);
+        let is_earlier = written.is_some_and(|written| written.details.moved != sent.details.moved);
+        self.generation(&sent.key, version - Version::from(is_earlier))
     }
 
     /// Whether `change` creates an object under a key that had been deleted.

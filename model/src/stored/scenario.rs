@@ -57,6 +57,17 @@ pub(super) struct ServerConfig {
     pub(super) chunk_bytes: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) quirks: Vec<Quirk>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) versions: Numerals,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Numerals {
+    #[default]
+    Plain,
+    Wide,
+    Opaque,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +81,10 @@ pub(super) enum Quirk {
     LateMarker,
     NoMarker,
     SilentExpiry,
+    FailingStreamingLists,
+    VerboseBookmarks,
+    GoneReason,
+    BareExpiry,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -180,6 +195,65 @@ pub(super) enum Step {
         #[serde(default, skip_serializing_if = "is_default")]
         on: Aim,
     },
+    Annotate {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
+    UpdateStatus {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
+    Terminate {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
+    Fill {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+        bytes: u32,
+    },
+    Move {
+        #[serde(deserialize_with = "checked_key")]
+        object: Key,
+    },
+    Restore {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        writes: u32,
+    },
+    Behind {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        writes: u32,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        times: u32,
+    },
+    Slow {
+        #[serde(default, skip_serializing_if = "is_default")]
+        on: Aim,
+        seconds: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        after_headers: bool,
+    },
+    EndAfter {
+        events: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        status: Option<u16>,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        times: u32,
+    },
+    Throttle {
+        #[serde(default, skip_serializing_if = "is_default")]
+        on: Aim,
+        #[serde(default = "too_many_requests")]
+        status: u16,
+        #[serde(default, skip_serializing_if = "is_default")]
+        body: BodyFormat,
+        seconds: u32,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        times: u32,
+    },
+    Outage {
+        seconds: u32,
+    },
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -196,6 +270,7 @@ pub(super) enum Aim {
 pub(super) enum Annotation {
     Unasked,
     False,
+    Empty,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -225,7 +300,13 @@ impl Default for ClientConfig {
 
 impl Default for ServerConfig {
     fn default() -> Self {
-        Self { start_version: 1, filler_objects: 0, chunk_bytes: None, quirks: Vec::new() }
+        Self {
+            start_version: 1,
+            filler_objects: 0,
+            chunk_bytes: None,
+            quirks: Vec::new(),
+            versions: Numerals::Plain,
+        }
     }
 }
 
@@ -239,6 +320,10 @@ fn checked_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Err
     }
 }
 
+fn too_many_requests() -> u16 {
+    429
+}
+
 fn one() -> u32 {
     1
 }
@@ -247,6 +332,6 @@ fn is_one<T: From<u8> + PartialEq>(value: &T) -> bool {
     *value == T::from(1)
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,9 +1,9 @@
-//! Frozen: the trace in a trace file of format 1.
+//! Frozen: the trace in a trace file of format 1 or 2.
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::scenario::{BodyFormat, ClientConfig};
+use super::scenario::{BodyFormat, ClientConfig, is_default};
 use crate::{FieldSelector, Key, LabelSelector, Labels};
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +40,16 @@ pub(super) enum What {
     Observed(Observation),
     Cache(Vec<(Key, Option<u64>)>),
     End,
+    LostWrite(Box<LostWrite>),
+    Restore(u64),
+    Delay(usize, u32),
+    Outage(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LostWrite {
+    pub(super) before: Option<Object>,
+    pub(super) change: Change,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +72,7 @@ pub(super) enum Observation {
     Woke(usize),
     InvariantBroken { name: SmolStr, message: String },
     Stopped(Stop),
+    DeletedAbsent(Key),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -162,6 +173,19 @@ pub(super) struct Object {
     pub(super) version: u64,
     pub(super) labels: Labels,
     pub(super) undecodable: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) details: Details,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Details {
+    pub(super) filling: u32,
+    pub(super) annotations: u16,
+    pub(super) statuses: u16,
+    pub(super) restores: u16,
+    pub(super) finalizer: bool,
+    pub(super) terminating: bool,
+    pub(super) moved: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -263,6 +287,7 @@ pub(super) enum Marker {
     Absent,
     End,
     False,
+    Empty,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -272,6 +297,8 @@ pub(super) struct Status {
     pub(super) message: SmolStr,
     pub(super) causes: Vec<StatusCause>,
     pub(super) retry_after: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) token: Option<Token>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -30,7 +30,7 @@ impl Trace {
         } else if reader.asks < self.requests.len() {
             Err(format!("no entry sends requests[{}]", reader.asks))
         } else {
-            Ok(())
+            self.before_restore().validate_history()
         }
     }
 
@@ -86,11 +86,20 @@ impl Reader<'_> {
                 take_next("write", *index, &mut self.writes, changes.len())?;
                 self.advance_store(changes[*index].object.version)
             }
+            What::LostWrite(_) if self.trace.restores().next().is_none() => {
+                Err("a write is lost, but nothing restores the store".into())
+            }
+            What::LostWrite(lost) => self.advance_store(lost.change.object.version),
+            What::Restore(version) => {
+                self.reached(*version)?;
+                self.store = *version;
+                Ok(())
+            }
             What::Churn(version) | What::Compact(version) => self.advance_store(*version),
             What::Skipped(step) if *step > STEP_MAX => Err(format!("step {step} is too large")),
             What::Ask(id) => take_next("request", *id, &mut self.asks, self.trace.requests.len()),
             What::Snapshot(id, version) => self.asked(*id).and(self.reached(*version)),
-            What::Breach(id, _) | What::HangUp(id) => self.asked(*id),
+            What::Breach(id, _) | What::Delay(id, _) | What::HangUp(id) => self.asked(*id),
             What::Reply(id, reply) => self.asked(*id).and(self.could_send(reply)),
             _ => Ok(()),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use watchcheck_model::{
     Aim, Annotation, Event, Mistake, Observation, Promise, Quirk, Request, Scope, Step, Stop,
-    Strategy, SubjectInfo, VersionMatch, View, causes_of, client_rules, judge,
+    Strategy, SubjectInfo, Token, VersionMatch, View, causes_of, client_rules, judge,
 };
 
 use crate::puppet::*;
@@ -51,8 +51,9 @@ macro_rules! rules {
 
 rules! {
     complete_at_ready atomic_resync no_time_travel converges event_grammar no_gap no_replay
-    resumes_from_latest follows_pages legal_requests no_needless_list errors_surface backs_off
-    no_stall consumers_learn no_panic own_invariants
+    no_double_delete resumes_from_latest follows_pages legal_requests no_needless_list
+    errors_surface no_needless_error backs_off respects_retry_after no_stall no_early_timeout
+    no_watch_leak consumers_learn no_panic own_invariants
 }
 
 const COMPACT: Step = Step::Compact {};
@@ -128,6 +129,8 @@ fn converges() -> Rows {
         "retries-watch-after-http-410" => expired(&[Quirk::GoneAsStatus]),
         "retries-watch-after-410-event" => expired(&[]),
         "retries-list-after-410" => Puppet::outside(&[ANSWER, COMPACT]).ask(first_page()).retries(&page_after("x"), [0, 0]),
+        "retries-too-large-version" => Puppet::outside(&[]).retries(&not_older_than(9), [0, 0]),
+        "stale-after-restore" => loaded(&[], &[ANSWER, RESTORE]).list(),
         "no-fallback-to-plain-list" => streaming(Quirk::NoStreamingLists),
         "server-sent-no-end-marker" => streaming(Quirk::NoMarker),
         "left-over-from-earlier-sync" => loaded(&[], &[ANSWER, delete("x")]).list(),
@@ -163,6 +166,16 @@ fn no_replay() -> Rows {
     }
 }
 
+fn no_double_delete() -> Rows {
+    let deleted = || Puppet::inside(&[SYNC, delete("x")]).loads().watch(3);
+    let announce = |name| Event::Delete(seen(name, 4));
+    rows! {
+        "delete-repeated" => deleted().emits(Event::Apply(seen("x", 2))).emits(announce("x")).emits(announce("x")),
+        "delete-repeated" => Puppet::outside(&[]).list().prints(BOTH).prints(&[("x", 0)]).shows(Observation::DeletedAbsent(key("x"))),
+        "delete-of-unknown-object" => deleted().emits(announce("z")),
+    }
+}
+
 fn resumes_from_latest() -> Rows {
     let listed = |steps: &[Step]| Puppet::outside(steps).list();
     let bookmark = [SYNC, Step::Churn { versions: 5 }, Step::Bookmark { annotation: None }, CLOSE];
@@ -177,7 +190,10 @@ fn resumes_from_latest() -> Rows {
 }
 
 fn follows_pages() -> Rows {
+    let expired = Puppet::outside(&[ANSWER, COMPACT]).ask(first_page()).ask(page_after("x"));
+    let offered = Some(Token { version: Token::LATEST, after: Some(key("x")) });
     rows! {
+        "inconsistent-rest-taken" => expired.ask(Request { token: offered, ..first_page() }),
         "token-ignored" => Puppet::outside(&[]).ask(first_page()).watch(3),
         "wrong-token" => Puppet::outside(&[]).ask(first_page()).ask(page_after("y")),
     }
@@ -225,6 +241,7 @@ fn errors_surface() -> Rows {
     let mut rows = rows! {
         "undecodable-object-unreported" => Puppet::inside(&[corrupt("x"), ANSWER]).list(),
         "missing-marker-unreported" => markerless,
+        "error-held-back" => Puppet::inside(&[fail(500, 1)]).list().after(290_000).complains(Some(500)),
     };
     for (kind, step, request) in [
         ("failed-list", fail(500, 1), list()),
@@ -232,13 +249,46 @@ fn errors_surface() -> Rows {
         ("error-event", error(500, 1), watch(3)),
     ] {
         let failed = Puppet::inside(&[step]).ask(request);
-        let vague = Observation::Error { status: None, message: "it failed".into() };
         rows.extend(rows! {
-            format!("{kind}-loses-status") => failed.clone().shows(vague),
+            format!("{kind}-loses-status") => failed.clone().complains(None),
             format!("{kind}-unreported") => failed,
         });
     }
     rows
+}
+
+fn no_needless_error() -> Rows {
+    let watching = |step| Puppet::inside(&[SYNC, step, SYNC]).loads().watch(3);
+    let timed = Request { timeout: Some(30), ..watch(3) };
+    let timed_out = Puppet::inside(&[Step::Wait { seconds: 40 }]).loads().ask(timed).after(30_000);
+    rows! {
+        "error-after-page" => Puppet::inside(&[]).list().complains(None),
+        "error-after-change" => watching(update("x")).complains(None),
+        "error-after-bookmark" => watching(Step::Bookmark { annotation: None }).complains(None),
+        "error-after-watch-timeout" => timed_out.complains(None),
+        "error-while-waiting" => watching(SYNC).after(10_000).complains(None),
+    }
+}
+
+fn respects_retry_after() -> Rows {
+    let hasty = |request| Puppet::outside(&[throttle(8)]).retries(&request, [0, 5999]);
+    rows! {
+        "retry-after-ignored-on-list" => hasty(list()),
+        "retry-after-ignored-on-watch" => hasty(watch(3)),
+    }
+}
+
+fn no_early_timeout() -> Rows {
+    rows! {
+        "slow-answer-abandoned" => Puppet::outside(&[SLOW]).list().after(10_000).hangs_up(0),
+        "quiet-watch-abandoned" => Puppet::outside(&[]).watch(3).after(30_000).hangs_up(0),
+    }
+}
+
+fn no_watch_leak() -> Rows {
+    rows! {
+        "watches-pile-up" => Puppet::outside(&[]).retries(&watch(3), [2000; 3]),
+    }
 }
 
 fn backs_off() -> Rows {
@@ -249,6 +299,7 @@ fn backs_off() -> Rows {
     let mut rows = rows! {
         "no-jitter" => Puppet::inside(&[fail(500, 14)]).retries(&list(), (0..14).map(|round| 100 << round)),
         "no-reset-after-recovery" => recovered.retries(&watch(3), [0, 20_000]),
+        "hangs-on-error-behind-object" => Puppet::pipeline(&[FAILS_MIDWAY]).ask(stream()).after(600_000),
         "gave-up" => stops(Stop::Finished),
         "stopped-asking" => stops(Stop::Idle(20)),
     };

@@ -31,6 +31,8 @@ fn pages_failures_and_silence_each_add_their_rule() {
         ("backs-off", fail(500, 1), list()),
         ("errors-surface", fail(500, 1), list()),
         ("no-stall", silence, list()),
+        ("respects-retry-after", throttle(5), list()),
+        ("no-early-timeout", SLOW, list()),
     ] {
         assert!(rules(Puppet::inside(&[steps]).ask(request).list()).contains(&rule), "{rule}");
         assert!(!rules(Puppet::inside(&[]).list().list()).contains(&rule), "{rule}");

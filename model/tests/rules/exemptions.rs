@@ -1,6 +1,6 @@
 //! Each exemption excuses what it is for, and no more.
 
-use watchcheck_model::{Aim, Annotation, Event, Promise, Quirk, Step, View};
+use watchcheck_model::{Aim, Annotation, Event, Promise, Quirk, Request, Step, View};
 
 use crate::puppet::*;
 
@@ -138,4 +138,65 @@ fn a_delete_that_a_correct_watcher_meets_only_in_a_sync_goes_by_that_cause() {
     let read_on = knows(&behind_bad_event).watch(3);
     assert_eq!(read_on.clone().causes("consumers-learn"), ["delete-missed"]);
     assert_eq!(read_on.list().causes("consumers-learn"), ["delete-found-by-resync-missed"]);
+}
+
+#[test]
+fn a_restore_is_excused_only_while_nothing_can_tell_of_it() {
+    let restored = || Puppet::outside(&[ANSWER, RESTORE]).list().prints(BOTH).synced();
+    assert_eq!(restored().watch(3).causes("converges"), NONE);
+    assert_eq!(restored().list().causes("converges"), ["stale-after-restore"]);
+    let follows = restored().list().prints(&[("y", 0)]);
+    assert_eq!(follows.clone().causes("converges"), NONE);
+    assert_eq!(follows.causes("no-time-travel"), NONE);
+}
+
+#[test]
+fn a_retry_may_come_a_quarter_early() {
+    let after = |delay| Puppet::outside(&[throttle(8)]).retries(&list(), [0, delay]);
+    assert_eq!(after(6000).causes("respects-retry-after"), NONE);
+}
+
+#[test]
+fn a_timeout_is_early_only_on_a_healthy_connection_and_before_the_one_asked_for() {
+    let gives_up = |steps: &[Step], request, delay| {
+        Puppet::outside(steps).ask(request).after(delay).hangs_up(0).causes("no-early-timeout")
+    };
+    assert_eq!(gives_up(&[SLOW], list(), 30_000), NONE);
+    assert_eq!(gives_up(&[], watch(3), 60_000), NONE);
+    let timed = |seconds| Request { timeout: Some(seconds), ..watch(3) };
+    assert_eq!(gives_up(&[], timed(20), 10_000), NONE);
+    assert_eq!(gives_up(&[], timed(300), 10_000), ["quiet-watch-abandoned"]);
+    let dead = Step::Stall { on: Aim::Any, after_headers: true };
+    assert_eq!(gives_up(&[dead], watch(3), 10_000), NONE);
+}
+
+#[test]
+fn watches_may_overlap_or_open_side_by_side() {
+    let overlapping = (0..5).fold(Puppet::outside(&[]).watch(3), |puppet, earlier| {
+        puppet.after(2000).watch(3).after(1500).hangs_up(earlier)
+    });
+    assert_eq!(overlapping.causes("no-watch-leak"), NONE);
+    assert_eq!(Puppet::outside(&[]).retries(&watch(3), [0; 5]).causes("no-watch-leak"), NONE);
+}
+
+#[test]
+fn an_error_is_not_held_back_by_a_backoff_and_not_needless_after_a_failure() {
+    let failed = || Puppet::inside(&[fail(500, 1)]).list().after(1000).complains(Some(500));
+    assert_eq!(failed().causes("no-needless-error"), NONE);
+    assert_eq!(failed().causes("errors-surface"), NONE);
+
+    let corrupt = Step::Corrupt { object: key("x") };
+    let twice = Puppet::inside(&[SYNC, corrupt, SYNC, Step::Wait { seconds: 1 }, EXPIRE]).loads();
+    let backs_off = twice.watch(3).complains(None).after(1000).after(290_000).complains(Some(410));
+    assert_eq!(backs_off.causes("errors-surface"), NONE);
+}
+
+#[test]
+fn only_a_hang_on_an_error_behind_an_object_stands_for_the_state_that_it_leaves() {
+    let idle = |step| Puppet::pipeline(&[step]).ask(stream()).after(600_000);
+    assert_eq!(idle(FAILS_MIDWAY).causes("backs-off"), ["hangs-on-error-behind-object"]);
+    assert_eq!(idle(FAILS_MIDWAY).causes("converges"), NONE);
+    assert_eq!(idle(EXPIRE).causes("backs-off"), ["stopped-asking"]);
+    assert_eq!(idle(EXPIRE).causes("converges"), ["never-ready"]);
+    assert_eq!(idle(FAILS_MIDWAY).ask(stream()).causes("converges"), ["never-ready"]);
 }

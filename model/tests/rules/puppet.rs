@@ -2,8 +2,8 @@
 
 use watchcheck_model::{
     Aim, BodyFormat, ConsumerInfo, Event, InitialObject, Key, Labels, Millis, Move, Observation,
-    Promise, Quirk, Request, Role, Run, Scenario, Seen, Step, Strategy, SubjectInfo, Timing, Token,
-    Trace, Version, VersionMatch, VersionParam, View, judge,
+    Promise, Quirk, Request, RequestId, Role, Run, Scenario, Seen, Step, Strategy, SubjectInfo,
+    Timing, Token, Trace, Version, VersionMatch, VersionParam, View, judge,
 };
 
 pub(crate) const NONE: [&str; 0] = [];
@@ -12,6 +12,9 @@ pub(crate) const SYNC: Step = Step::Sync {};
 pub(crate) const CLOSE: Step = Step::Close { bytes: 0, times: 1 };
 pub(crate) const EXPIRE: Step = Step::Error { status: 410, times: 1 };
 pub(crate) const LAG: Step = Step::Lag { writes: 1 };
+pub(crate) const FAILS_MIDWAY: Step = Step::EndAfter { events: 1, status: Some(500), times: 1 };
+pub(crate) const RESTORE: Step = Step::Restore { writes: 1 };
+pub(crate) const SLOW: Step = Step::Slow { on: Aim::Any, seconds: 100, after_headers: false };
 /// What the server starts with.
 pub(crate) const BOTH: &[(&str, Version)] = &[("x", 2), ("y", 3)];
 
@@ -35,8 +38,17 @@ pub(crate) fn fail(status: u16, times: u32) -> Step {
     Step::Fail { on: Aim::Any, status, body: BodyFormat::Json, times }
 }
 
+pub(crate) fn throttle(seconds: u32) -> Step {
+    Step::Throttle { on: Aim::Any, status: 429, body: BodyFormat::Json, seconds, times: 1 }
+}
+
 pub(crate) fn list() -> Request {
     Request::default()
+}
+
+pub(crate) fn not_older_than(version: Version) -> Request {
+    let version_match = Some(VersionMatch::NotOlderThan);
+    Request { version: VersionParam::At(version), version_match, ..list() }
 }
 
 pub(crate) fn first_page() -> Request {
@@ -165,6 +177,15 @@ impl Puppet {
     pub(crate) fn shows(mut self, observation: Observation) -> Self {
         self.run.observe(self.now, observation);
         self
+    }
+
+    pub(crate) fn complains(self, status: Option<u16>) -> Self {
+        self.shows(Observation::Error { status, message: "it failed".into() })
+    }
+
+    pub(crate) fn hangs_up(mut self, request: RequestId) -> Self {
+        self.run.hang_up(self.now, request);
+        self.after(0)
     }
 
     pub(crate) fn emits(self, event: Event) -> Self {

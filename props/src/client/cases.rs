@@ -14,9 +14,9 @@ use crate::{Error, ScenarioFile};
 
 /// The case without faults.
 const PLAIN: &str = "plain";
-/// The longest `wait` of a generated case.
+/// The longest that a step of a generated case takes.
 const WAIT_SECONDS_MAX: u32 = 2;
-/// A `wait` that is longer than this has no place in a default run.
+/// A step that takes longer than this has no place in a default run.
 const SLOW_WAIT_SECONDS: u32 = 60;
 /// How many scenarios are drawn in search of one generated case.
 const DRAWS_MAX: u64 = 32;
@@ -86,7 +86,7 @@ impl ClientCase {
         scenario.client = ClientConfig { labels: scenario.client.labels, ..Default::default() };
         scenario.steps.retain(|step| slow || !is_silence(step));
         for step in &mut scenario.steps {
-            if let Step::Wait { seconds } = step {
+            if let Some(seconds) = seconds_of(step) {
                 *seconds = WAIT_SECONDS_MAX.min(*seconds);
             }
         }
@@ -97,8 +97,8 @@ impl ClientCase {
     /// Whether it keeps the client waiting for minutes.
     pub fn is_slow(&self) -> bool {
         let is_long =
-            |step: &Step| matches!(step, Step::Wait { seconds } if *seconds > SLOW_WAIT_SECONDS);
-        self.goes_silent() || self.scenario.steps.iter().any(is_long)
+            |mut step| seconds_of(&mut step).is_some_and(|time| *time > SLOW_WAIT_SECONDS);
+        self.goes_silent() || self.scenario.steps.iter().cloned().any(is_long)
     }
 
     /// Whether a connection dies without a word, so that only a timeout frees the client.
@@ -133,6 +133,17 @@ impl ClientCase {
             return Err(Error(problem.into()));
         }
         Ok(Self { name: "replay".into(), about: String::new(), scenario: scenario.clone() })
+    }
+}
+
+/// How long a step keeps the client waiting.
+fn seconds_of(step: &mut Step) -> Option<&mut u32> {
+    match step {
+        Step::Wait { seconds }
+        | Step::Slow { seconds, .. }
+        | Step::Outage { seconds }
+        | Step::Throttle { seconds, .. } => Some(seconds),
+        _ => None,
     }
 }
 

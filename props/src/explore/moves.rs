@@ -16,6 +16,10 @@ use crate::generate::LONG_RUN;
 const MID_LINE: u32 = 40;
 /// Longer than the timeout of any subject's watch.
 const PAST_TIMEOUT: u32 = 310;
+/// How long a slow answer takes, an outage lasts, or a server asks a client to wait.
+const A_WHILE: u32 = 25;
+/// Just past the line limit of several libraries.
+const LARGE: u32 = 66_000;
 
 /// What the step before this state means for the steps after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +50,9 @@ pub(super) struct Moves<'a> {
     pub(super) last: Last,
     /// Whether no write has been made yet.
     pub(super) unwritten: bool,
+    pub(super) is_restored: bool,
+    /// Whether the subject selects by one of its kind's own fields.
+    pub(super) selects_content: bool,
     /// How many writes a replica can have missed.
     pub(super) writes_made: u32,
     /// The last version that the open watch has sent.
@@ -71,6 +78,7 @@ impl Moves<'_> {
         }
         self.pauses();
         self.writes();
+        self.details();
         self.actions
     }
 
@@ -101,10 +109,35 @@ impl Moves<'_> {
             self.add(Step::Update { object: object() }, Shows::Anything, budget);
             self.add(Step::Delete { object: object() }, Shows::Anything, budget);
             self.add(Step::Relabel { object: object(), labels }, Shows::Anything, budget);
+            if self.selects_content {
+                self.add(Step::Move { object: object() }, Shows::Anything, budget);
+            }
             if let Some(faults) = budget.faults.checked_sub(1).filter(|_| *can_corrupt) {
                 let budget = Budget { faults, ..budget };
                 self.add(Step::Corrupt { object: object() }, Shows::Anything, budget);
             }
+        }
+    }
+
+    /// These writes look like an update to a correct client. So they are tried only as the first write,
+    /// on the first object, and each counts as a fault too.
+    fn details(&mut self) {
+        let Budget { writes: writes @ 1.., faults: faults @ 1.., .. } = self.budget else { return };
+        let Some(first) = self.checkpoint.objects.first().filter(|_| self.unwritten) else {
+            return;
+        };
+        let object = || first.key.clone();
+        for step in [
+            Step::Annotate { object: object() },
+            Step::UpdateStatus { object: object() },
+            Step::Terminate { object: object() },
+            Step::Fill { object: object(), bytes: LARGE },
+        ] {
+            self.add(
+                step,
+                Shows::Anything,
+                Budget { writes: writes - 1, faults: faults - 1, ..self.budget },
+            );
         }
     }
 
@@ -122,6 +155,19 @@ impl Moves<'_> {
                 }
                 None => self.fault(Step::Compact {}, Shows::Anything),
             }
+        }
+        // A restore can be told only by a subject that loads the state, and has been sent an earlier one.
+        let loads = !request.watch || request.is_streaming_list();
+        if let Some(writes) = self.budget.writes.checked_sub(1)
+            && loads
+            && self.checkpoint.has_loaded
+            && !self.is_restored
+        {
+            self.add(
+                Step::Restore { writes: 1 },
+                Shows::Anything,
+                Budget { writes, ..self.budget },
+            );
         }
         if self.budget.faults == 0 {
             return;
@@ -144,6 +190,12 @@ impl Moves<'_> {
         self.long_run(|times| Step::Fail { on, status: 500, body: BodyFormat::Json, times });
         self.fault(Step::Refuse { on, times: 1 }, Shows::Nothing);
         self.fault(Step::Stall { on, after_headers: false }, Shows::Nothing);
+        if self.writes_made > 0 && (stale || request.is_streaming_list()) {
+            self.long_run(|times| Step::Behind { writes: 1, times });
+        }
+        let (status, body, seconds) = (429, BodyFormat::Json, A_WHILE);
+        self.timed(Step::Throttle { on, status, body, seconds, times: 1 });
+        self.timed(Step::Slow { on, seconds, after_headers: false });
     }
 
     fn on_page(&mut self, request: &Request, page: Option<&Page>) {
@@ -151,6 +203,7 @@ impl Moves<'_> {
         self.fault(Step::Break { on, bytes: MID_LINE, reset: false, times: 1 }, Shows::Next);
         self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
         let Some(page) = page else { return };
+        self.timed(Step::Slow { on, seconds: A_WHILE, after_headers: true });
         self.fault(Step::OmitVersion { on }, Shows::Next);
         if request.limit.is_some() {
             // Empty pages could go on without end, so each is a fault.
@@ -184,7 +237,12 @@ impl Moves<'_> {
         let on = Aim::Watch;
         self.fault(Step::Stall { on, after_headers: true }, Shows::Nothing);
         self.fault(Step::Wait { seconds: PAST_TIMEOUT }, Shows::Anything);
+        self.timed(Step::Outage { seconds: A_WHILE });
         if has_next {
+            self.timed(Step::Slow { on, seconds: A_WHILE, after_headers: true });
+            for status in [None, Some(500)] {
+                self.long_run(|times| Step::EndAfter { events: 1, status, times });
+            }
             self.fault(Step::Break { on, bytes: MID_LINE, reset: false, times: 1 }, Shows::Next);
             self.fault(Step::Close { bytes: MID_LINE, times: 1 }, Shows::Next);
         }
@@ -192,7 +250,9 @@ impl Moves<'_> {
             self.fault(Step::OmitVersion { on }, Shows::Anything);
         }
         self.fault(Step::Bookmark { annotation: Some(Annotation::False) }, Shows::Anything);
-        if !opening {
+        if opening {
+            self.fault(Step::Bookmark { annotation: Some(Annotation::Empty) }, Shows::Anything);
+        } else {
             self.fault(Step::Bookmark { annotation: Some(Annotation::Unasked) }, Shows::Anything);
         }
     }
@@ -200,8 +260,13 @@ impl Moves<'_> {
     /// A long run of one fault tests the backoff, which does not depend on the store. It costs as
     /// much as a dozen other steps, so it is tried only before the first write.
     fn long_run(&mut self, step: impl FnOnce(u32) -> Step) {
+        self.timed(step(LONG_RUN));
+    }
+
+    /// The same goes for a fault that tests the subject's timers.
+    fn timed(&mut self, step: Step) {
         if self.unwritten {
-            self.fault(step(LONG_RUN), Shows::Anything);
+            self.fault(step, Shows::Anything);
         }
     }
 

@@ -80,9 +80,10 @@ pub(super) fn all(search: &Search, bounds: Bounds) -> Vec<Start> {
 /// A quirk of streaming lists never shows to a subject that only lists, and the other way round.
 fn can_show(quirk: Quirk, strategy: Strategy) -> bool {
     match quirk {
-        Quirk::NoStreamingLists | Quirk::LateMarker | Quirk::NoMarker => {
-            strategy != Strategy::ListWatch
-        }
+        Quirk::NoStreamingLists
+        | Quirk::FailingStreamingLists
+        | Quirk::LateMarker
+        | Quirk::NoMarker => strategy != Strategy::ListWatch,
         Quirk::EmptyContinue | Quirk::NullItems => strategy != Strategy::StreamingList,
         _ => true,
     }

@@ -76,6 +76,8 @@ struct Memory<'a> {
     /// The last that each consumer heard of each object.
     heard: BTreeMap<(usize, &'a Key), Option<Version>>,
     compacted: Version,
+    /// If the store was restored, whether the state has been loaded since.
+    reloaded: Option<bool>,
     /// The version that the subject would resume from, were it to count every line.
     last_sent: Version,
     /// The state that a sync under way is made of.
@@ -100,7 +102,10 @@ fn recall<'a>(trace: &'a Trace, checkpoint: &Checkpoint) -> Memory<'a> {
                 memory.heard.insert((*consumer, key), *version);
             }
             What::Compact(version) => memory.compacted = *version,
-            What::Snapshot(_, version) => memory.loading = Some(*version),
+            What::Restore(version) => (memory.compacted, memory.reloaded) = (*version, Some(false)),
+            What::Snapshot(_, version) => {
+                (memory.loading, memory.reloaded) = (Some(*version), memory.reloaded.map(|_| true));
+            }
             What::Ask(id) if trace.requests[*id].token.is_none() => memory.loading = None,
             _ => {}
         }

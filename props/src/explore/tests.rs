@@ -82,8 +82,17 @@ fn merging_loses_nothing_of_any_seeded_fault() {
             SeededFault::FirstPageOnly => {
                 (Strategy::ListWatch, Profile::Contract, Bounds::new(2, 1, 0))
             }
-            SeededFault::TrustsAnyMarker => {
+            SeededFault::TrustsAnyMarker | SeededFault::TrustsAllButFalse => {
                 (Strategy::StreamingList, Profile::Broken, Bounds::new(1, 0, 1))
+            }
+            SeededFault::FollowsInconsistentToken => {
+                (Strategy::ListWatch, Profile::Apiserver, Bounds::new(2, 0, 1))
+            }
+            SeededFault::ReadsExpiryByReason => {
+                (Strategy::ListWatch, Profile::Contract, Bounds::new(0, 0, 2))
+            }
+            SeededFault::KeepsHighestVersion => {
+                (Strategy::StreamingList, Profile::Apiserver, Bounds::new(1, 2, 1))
             }
             _ => (Strategy::StreamingList, Profile::Apiserver, Bounds::new(1, 1, 1)),
         };

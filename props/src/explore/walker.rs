@@ -165,6 +165,8 @@ impl Walker {
             budget,
             last,
             unwritten: writes == 0,
+            is_restored: trace.restores().next().is_some(),
+            selects_content: trace.scope.selects_content(),
             writes_made: scenario.objects.len() as u32 + u32::from(writes),
             last_sent: last_sent(trace, checkpoint),
             actions: Vec::new(),

@@ -21,8 +21,8 @@ impl FileKind {
     /// The newest format that this release reads. A file is written in the lowest that can hold it.
     pub(crate) fn newest(self) -> u32 {
         match self {
-            Self::Scenario | Self::KnownFindings => 2,
-            Self::Trace | Self::Report => 1,
+            Self::Scenario | Self::KnownFindings | Self::Trace => 2,
+            Self::Report => 1,
         }
     }
 }

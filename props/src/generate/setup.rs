@@ -4,15 +4,19 @@ use watchcheck_model::{
     ClientConfig, Consistency, InitialObject, Key, Profile, Quirk, Scenario, ServerConfig,
 };
 
+use super::Faults;
 use super::dice::Dice;
 use super::pools::Pools;
 
 /// Just short of another digit, of 32 bits, and of what a float holds exactly.
 const START_VERSIONS: [u64; 7] = [1, 4, 6, 94, 99_994, (1 << 32) - 5, (1 << 53) - 5];
+const RARE_QUIRKS: [Quirk; 4] =
+    [Quirk::FailingStreamingLists, Quirk::VerboseBookmarks, Quirk::GoneReason, Quirk::BareExpiry];
 
 /// A scenario with no steps yet, and the keys that its steps may write.
 pub(super) fn draw<'a>(
     dice: &mut Dice,
+    faults: Faults,
     profile: Profile,
     pools: &'a Pools,
 ) -> (Scenario, &'a [Key]) {
@@ -28,7 +32,7 @@ pub(super) fn draw<'a>(
             );
         }
     }
-    let (client, server) = (client(dice, pools), server(dice, profile));
+    let (client, server) = (client(dice, pools), server(dice, faults, profile));
     (Scenario { client, server, objects, steps: Vec::new() }, keys)
 }
 
@@ -46,16 +50,20 @@ fn client(dice: &mut Dice, pools: &Pools) -> ClientConfig {
     }
 }
 
-fn server(dice: &mut Dice, profile: Profile) -> ServerConfig {
+fn server(dice: &mut Dice, faults: Faults, profile: Profile) -> ServerConfig {
+    let is_drawn = |quirk: &Quirk| faults == Faults::All || !RARE_QUIRKS.contains(quirk);
     let allowed = Quirk::ALL.iter().copied().filter(|quirk| quirk.profile() <= profile);
-    // A server without streaming lists gives a streaming subject nothing more to do.
-    let quirks =
-        allowed.filter(|quirk| dice.one_in(if *quirk == Quirk::NoStreamingLists { 40 } else { 5 }));
-    let quirks = quirks.collect();
+    let odds = |quirk| match quirk {
+        // A server without streaming lists gives a streaming subject nothing more to do.
+        Quirk::NoStreamingLists => 40,
+        Quirk::FailingStreamingLists => 20,
+        _ => 5,
+    };
+    let quirks = allowed.filter(is_drawn).filter(|quirk| dice.one_in(odds(*quirk))).collect();
     let start_version = dice.pick(&START_VERSIONS);
     let chunk_bytes = dice.one_in(5).then(|| {
         let largest = dice.pick(&[8, 64, 400]);
         1 + dice.below(largest)
     });
-    ServerConfig { quirks, start_version, filler_objects: 0, chunk_bytes }
+    ServerConfig { quirks, start_version, chunk_bytes, ..ServerConfig::default() }
 }

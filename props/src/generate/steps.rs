@@ -3,8 +3,11 @@
 //! Each case enables its own few motifs (swarm testing). With every fault always on, errors would
 //! drown the deep states: a run would rarely get as far as a third page or a second sync.
 
+mod rare;
+
 use watchcheck_model::{Aim, Annotation, BodyFormat, Key, Labels, Profile, Scenario, Step};
 
+use super::Faults;
 use super::dice::Dice;
 use super::pools::Pools;
 
@@ -14,7 +17,7 @@ const MOTIFS_MAX: u32 = 7;
 
 type Motif = fn(&mut Writer);
 
-/// Every motif, with the mildest profile that has a use for it.
+/// Every common motif, with the mildest profile that has a use for it.
 const MOTIFS: [(Profile, Motif); 16] = [
     (Profile::Apiserver, |w| w.live_change()),
     (Profile::Apiserver, |w| w.gap()),
@@ -36,20 +39,36 @@ const MOTIFS: [(Profile, Motif); 16] = [
 
 pub(super) fn draw(
     dice: &mut Dice,
+    faults: Faults,
     profile: Profile,
     pools: &Pools,
     setup: &Scenario,
     keys: &[Key],
 ) -> Vec<Step> {
-    let allowed = MOTIFS.iter().take_while(|(mildest, _)| *mildest <= profile).count();
-    let enabled: [Motif; 4] = std::array::from_fn(|_| dice.pick(&MOTIFS[..allowed]).1);
+    let enabled: [Motif; 4] = std::array::from_fn(|place| {
+        let is_rare = faults == Faults::All && (place == 0 || dice.one_in(3));
+        let motifs = if is_rare { &rare::MOTIFS[..] } else { &MOTIFS };
+        let allowed = motifs.iter().take_while(|(mildest, _)| *mildest <= profile).count();
+        dice.pick(&motifs[..allowed]).1
+    });
     let enabled = &enabled[..1 + dice.below(4) as usize];
     let exists = |key: &Key| setup.objects.iter().any(|initial| initial.object == *key);
     let existing = keys.iter().rev().fold(0, |bits, key| bits << 1 | u32::from(exists(key)));
     let long_runs = dice.one_in(8);
-    let steps = Vec::with_capacity(24);
-    let mut writer =
-        Writer { dice, profile, pools, keys, existing, long_runs, watching: false, steps };
+    let writes_details = faults == Faults::All && dice.one_in(3);
+    let (is_chunked, steps) = (setup.server.chunk_bytes.is_some(), Vec::with_capacity(24));
+    let mut writer = Writer {
+        dice,
+        profile,
+        pools,
+        keys,
+        existing,
+        long_runs,
+        writes_details,
+        is_chunked,
+        watching: false,
+        steps,
+    };
     for _ in 0..writer.dice.below(MOTIFS_MAX) {
         writer.dice.pick(enabled)(&mut writer);
     }
@@ -64,6 +83,8 @@ struct Writer<'a, 'b> {
     /// One bit for each key that has an object.
     existing: u32,
     long_runs: bool,
+    writes_details: bool,
+    is_chunked: bool,
     /// A guess at whether the subject rests on an open watch, where no request would come.
     watching: bool,
     steps: Vec<Step>,
@@ -153,8 +174,10 @@ impl Writer<'_, '_> {
         self.maybe_sync();
         self.writes();
         let (on, reset, times) = (self.target(), self.dice.one_in(2), self.times());
+        // Far enough to reach the last byte of an event.
+        let length = if self.writes_details { 600 } else { 300 };
         self.push_allowed(|dice| {
-            let bytes = if dice.one_in(3) { 0 } else { dice.below(300) };
+            let bytes = if dice.one_in(3) { 0 } else { dice.below(length) };
             if dice.one_in(2) {
                 Step::Close { bytes, times }
             } else {
@@ -237,6 +260,7 @@ impl Writer<'_, '_> {
         let object = self.keys[index as usize].clone();
         let step = match self.dice.below(7) {
             _ if self.existing & 1 << index == 0 => Step::Create { object, labels: self.labels() },
+            _ if self.writes_details && self.dice.one_in(2) => self.detail(object),
             0 | 1 => Step::Update { object },
             2 | 3 => Step::Relabel { object, labels: self.labels() },
             4 | 5 => Step::Delete { object },
@@ -321,6 +345,7 @@ impl Writer<'_, '_> {
     fn push(&mut self, step: Step) {
         self.watching = match step {
             Step::Sync {} | Step::Wait { .. } | Step::Deliver {} | Step::Bookmark { .. } => true,
+            Step::Restore { .. } => false,
             _ => self.watching && step.changes_world(),
         };
         self.steps.push(step);

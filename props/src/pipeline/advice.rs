@@ -18,7 +18,16 @@ pub(super) fn tell_of_dropped_fields(test: &TestCase, sample: &Value) {
 }
 
 fn dropped_fields(sample: &Value) -> Vec<&str> {
-    let kept = ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences"];
+    let kept = [
+        "name",
+        "namespace",
+        "labels",
+        "annotations",
+        "finalizers",
+        "ownerReferences",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+    ];
     let set_by_server = ["uid", "resourceVersion", "generation", "creationTimestamp"];
     let given =
         sample["metadata"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
@@ -109,9 +118,9 @@ pub(super) fn add_to(report: &mut Report, kind: &str) {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_samples_deletion_timestamp_is_not_dropped_in_silence() {
-        let metadata = serde_json::json!({"name": "x", "uid": "u", "deletionTimestamp": "2020"});
+    fn no_part_of_a_sample_is_dropped_in_silence() {
+        let metadata = serde_json::json!({"name": "x", "uid": "u", "deletionTimestamp": "2020", "selfLink": "/x"});
         let sample = serde_json::json!({"metadata": metadata, "spec": {}});
-        assert_eq!(super::dropped_fields(&sample), ["deletionTimestamp"]);
+        assert_eq!(super::dropped_fields(&sample), ["selfLink"]);
     }
 }

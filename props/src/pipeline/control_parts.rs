@@ -20,6 +20,15 @@ pub fn drain<T: 'static>(stream: BoxStream<'static, T>) -> BoxFuture<'static, ()
     stream.for_each(|_| ready(())).boxed()
 }
 
+/// The same, after one poll too many. A `Controller` polls its objects and its errors first by turns, and
+/// can lose a wake-up on one of the two turns. The user's may be on either.
+pub fn drain_out_of_step<T: 'static>(mut stream: BoxStream<'static, T>) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        futures::future::poll_immediate(stream.next()).await;
+        drain(stream).await;
+    })
+}
+
 /// Hands each object to a consumer with this promise.
 pub fn consume<K: 'static, E: 'static>(
     objects: BoxStream<'static, Result<K, E>>,

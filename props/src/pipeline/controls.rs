@@ -61,6 +61,41 @@ macro_rules! kube_controls {
                 (store, events.reflect(writer).boxed())
             }};
         }
+        macro_rules! controller {
+            ($drain:ident) => {
+                ("controller", $crate::Promise::Reconciles, |api, config, probe| {
+                    let controller = kube_controller::Controller::new(api, config);
+                    show!(controller.store(), probe);
+                    let idle = kube_controller::Action::await_change;
+                    let reconcile = support::reconciler(probe, $crate::Promise::Reconciles, idle);
+                    let context = ::std::sync::Arc::new(());
+                    support::$drain(
+                        controller.run(reconcile, support::never_fails, context).boxed(),
+                    )
+                })
+            };
+        }
+        macro_rules! filtered_controller {
+            ($drain:ident) => {
+                ("controller", $crate::Promise::Generations, |api, config, probe| {
+                    let (store, events) = reflected!(api, config);
+                    let objects = filtered(events.applied_objects().boxed());
+                    let Some(objects) = objects else { return support::show_nothing() };
+                    show!(store.clone(), probe);
+                    // This is what `Controller::for_stream` runs, which needs an unstable feature.
+                    let idle = kube_controller::Action::await_change;
+                    let outcomes = kube_controller::applier(
+                        support::reconciler(probe, $crate::Promise::Generations, idle),
+                        support::never_fails,
+                        ::std::sync::Arc::new(()),
+                        store,
+                        kube_controller::trigger_self(objects, ()),
+                        ::std::default::Default::default(),
+                    );
+                    support::$drain(outcomes.boxed())
+                })
+            };
+        }
 
         support::Controls::<$kind, ::kube::Api<$kind>, ::kube::runtime::watcher::Config> {
             bare: |api, config, probe| {
@@ -69,14 +104,8 @@ macro_rules! kube_controls {
                 support::drain(events)
             },
             adapters: ::std::vec![
-                ("controller", $crate::Promise::Reconciles, |api, config, probe| {
-                    let controller = kube_controller::Controller::new(api, config);
-                    show!(controller.store(), probe);
-                    let idle = kube_controller::Action::await_change;
-                    let reconcile = support::reconciler(probe, $crate::Promise::Reconciles, idle);
-                    let context = ::std::sync::Arc::new(());
-                    support::drain(controller.run(reconcile, support::never_fails, context).boxed())
-                }),
+                controller!(drain),
+                controller!(drain_out_of_step),
                 ("touched-objects", $crate::Promise::Touches, |api, config, probe| {
                     let (store, events) = reflected!(api, config);
                     show!(store, probe);
@@ -101,23 +130,8 @@ macro_rules! kube_controls {
                     show!(store, probe);
                     support::consume(objects, probe, $crate::Promise::Generations)
                 }),
-                ("controller", $crate::Promise::Generations, |api, config, probe| {
-                    let (store, events) = reflected!(api, config);
-                    let objects = filtered(events.applied_objects().boxed());
-                    let Some(objects) = objects else { return support::show_nothing() };
-                    show!(store.clone(), probe);
-                    // This is what `Controller::for_stream` runs, which needs an unstable feature.
-                    let idle = kube_controller::Action::await_change;
-                    let outcomes = kube_controller::applier(
-                        support::reconciler(probe, $crate::Promise::Generations, idle),
-                        support::never_fails,
-                        ::std::sync::Arc::new(()),
-                        store,
-                        kube_controller::trigger_self(objects, ()),
-                        ::std::default::Default::default(),
-                    );
-                    support::drain(outcomes.boxed())
-                }),
+                filtered_controller!(drain),
+                filtered_controller!(drain_out_of_step),
             ],
         }
     }};

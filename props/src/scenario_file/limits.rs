@@ -1,6 +1,8 @@
 //! Bounds on what a scenario file may ask for. Each part can be legal while their product would
 //! run for days, so the work is estimated too. `docs/reference/files.md` has the table.
 
+use std::collections::BTreeMap;
+
 use watchcheck_model::{Scenario, Step};
 
 pub(super) const STEPS_MAX: usize = 10_000;
@@ -38,6 +40,7 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
     let timeout = client.timeout.unwrap_or(USUAL_TIMEOUT);
     let repeats = |step: &Step| match step {
         Step::Wait { seconds } => u64::from(1 + seconds / timeout),
+        Step::Outage { .. } => ATTEMPTS_PER_STEP,
         _ => step.times().into(),
     };
     let moves: u64 = steps.iter().map(repeats).sum();
@@ -47,13 +50,15 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
         || server.quirks.iter().any(|quirk| quirk.stops_at_settle());
     let reloads = |step: &Step| match step {
         Step::Pause { .. } | Step::Resume { .. } => 0,
+        Step::Restore { .. } => 1,
         _ if step.changes_world() => 0,
         _ if is_endless => ATTEMPTS_PER_STEP + repeats(step),
         Step::Answer {} | Step::Deliver {} | Step::Sync {} | Step::Bookmark { .. } => 0,
         _ => step.times().into(),
     };
     let loads = 1 + steps.iter().map(reloads).sum::<u64>();
-    let sent = loads * (objects + named_bytes(scenario) / OBJECT_BYTES);
+    let sent = loads * (objects + named_bytes(scenario) / OBJECT_BYTES)
+        + filling_sent(steps, loads) / OBJECT_BYTES;
     let pages = client.page_size.map_or(0, |size| loads * objects / u64::from(size));
     // The trace keeps the selectors of each request.
     let selectors = format!("{}{}", client.labels, client.fields).len() as u64;
@@ -73,6 +78,19 @@ pub(super) fn check_work(scenario: &Scenario) -> Result<(), String> {
         }
         None => Ok(()),
     }
+}
+
+/// The text of `fill` steps goes with each load of its object, and with each later write to that.
+fn filling_sent(steps: &[Step], loads: u64) -> u64 {
+    let (mut sizes, mut in_events) = (BTreeMap::new(), 0);
+    for step in steps {
+        if let Step::Fill { object, bytes } = step {
+            let size: &mut u64 = sizes.entry(object).or_default();
+            *size = (*size).max((*bytes).into());
+        }
+        in_events += step.object().and_then(|key| sizes.get(key)).unwrap_or(&0);
+    }
+    in_events + loads * sizes.values().sum::<u64>()
 }
 
 /// The size of the keys and labels of the objects that the file names.

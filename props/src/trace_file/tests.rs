@@ -61,7 +61,7 @@ fn layout_is_not_an_edit() {
 fn a_bad_trace_is_refused_with_its_cause() {
     let good = text(&small());
     for (from, to, cause) in [
-        ("\"format\": 1", "\"format\": 2", "format 2"),
+        ("\"format\": 1", "\"format\": 3", "format 3"),
         ("\"format\": 1,", "", "no `format`"),
         ("\"strict\": true", "\"strict\": false", "changed after it was recorded"),
         ("{\"write\":1}", "{\"write\":7}", "entries[1]: write 7 is out of range"),
@@ -123,7 +123,7 @@ fn a_mutated_trace_is_refused_and_even_with_a_fresh_checksum_never_panics() {
             assert_eq!(parse(&value.to_string()).is_ok(), value == original, "{value}");
             let fields = value.as_object_mut().unwrap();
             fields.retain(|name, _| name != "format" && name != "checksum");
-            let Ok(file) = parse(&sealed(value)) else {
+            let Ok(file) = parse(&sealed(value, 2)) else {
                 refused += 1;
                 continue;
             };

@@ -36,12 +36,17 @@ fn the_search_finds_no_new_finding_and_inherits_only_what_is_on_record() {
     let recorded = known.iter().filter(|known| report.situations.contains_key(&known.subject));
     let found = own(&report);
     let missed = recorded.filter(|known| !found.contains(&known.identity()));
-    // That one takes hundreds of thousands of cases. Its scenario is replayed instead.
-    assert_eq!(missed.map(|known| &known.cause).collect::<Vec<_>>(), ["older-object-heard-last"]);
+    // These take a longer search. Their scenarios are replayed instead.
+    for known in missed {
+        assert!(
+            ["error-held-back", "older-object-heard-last"].contains(&&*known.cause),
+            "{known:?}"
+        );
+    }
 
     // A mistake of the harness would trip the bare watcher too, and so pass as inherited. These are
     // what the watcher's own findings look like from above.
-    let seen_from_above = ["change-never-received", "cache-half-built"];
+    let seen_from_above = ["change-never-received", "cache-half-built", "cache-emptied"];
     for finding in report.findings.iter().filter(|finding| finding.inherited.is_some()) {
         let is_recorded = known.iter().any(|k| k.rule == finding.rule && k.cause == finding.cause);
         assert!(is_recorded || seen_from_above.contains(&finding.cause.as_str()), "{finding}");

@@ -8,7 +8,7 @@ use watchcheck::{KnownFindings, Report, ScenarioFile, scenarios};
 use watchcheck_model::Profile;
 
 fn refusal(text: &str) -> String {
-    ScenarioFile::parse("f", &format!("format = 1\n{text}")).unwrap_err().to_string()
+    ScenarioFile::parse("f", &format!("format = 2\n{text}")).unwrap_err().to_string()
 }
 
 fn saved(bytes: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
@@ -116,6 +116,9 @@ fn a_scenario_past_a_limit_is_refused_by_that_limit() {
         (steps("{do='close',times=10000}", 5) + &long_selector, "requests, over"),
         (filler(300_000) + "[client]\npage-size=1", "requests, over"),
         (steps("{do='close'}", 3) + &filler(1_000_000), "objects sent, over the limit of 3000000"),
+        (steps("{do='fill',object='a/x',bytes=1572865}", 1), "1572864"),
+        (steps("{do='fill',object='a/x',bytes=1500000}", 600), "objects sent, over the limit"),
+        (steps("{do='throttle',seconds=301}", 1), "300"),
         (filler(100_000) + "chunk-bytes=1", "chunks, over the limit of 20000000"),
         (
             steps("{do='deliver'}", 51) + &filler(1_000_000),

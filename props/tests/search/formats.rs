@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use watchcheck::{Error, KnownFindings, Report, ScenarioFile, TraceFile, Verdict};
 use watchcheck_model::{
-    Aim, Annotation, BodyFormat, Consistency, InitialObject, Key, Profile, Quirk, Step,
+    Aim, Annotation, BodyFormat, Consistency, InitialObject, Key, Numerals, Profile, Quirk, Step,
 };
 
 fn kept(name: &str) -> PathBuf {
@@ -71,7 +71,7 @@ fn check_variants<T: Debug>(name: &str, load: impl Fn(&Path) -> Result<T, Error>
     for rest in [&b""[..], b"\"new\": ]] =", b"\xFF\xD8\xD8", too_deep.as_bytes()] {
         for start in encodings(declaration) {
             let error = load_bytes(&[&start, rest].concat()).unwrap_err();
-            let newest = if name.ends_with(".toml") { 2 } else { 1 };
+            let newest = if name == "report.json" { 1 } else { 2 };
             let expected = format!(
                 "saved: it has format 3, which is newer than the format {newest} that this \
                  watchcheck reads; upgrade watchcheck"
@@ -155,6 +155,63 @@ fn a_scenario_of_format_2_opens() {
     let touched = file.scenario.steps.iter().filter_map(Step::object).map(Key::to_string);
     assert_eq!(touched.collect::<Vec<_>>(), ["y", "x", "a/z"]);
     assert!(file.to_string().contains("format = 2\n"));
+}
+
+#[test]
+fn the_steps_and_server_settings_of_format_2_open() {
+    let file = ScenarioFile::load(&kept_in_format(2, "steps.toml")).unwrap();
+    let (object, body) = (|| key("a/x"), BodyFormat::Json);
+    let steps = [
+        Step::Annotate { object: object() },
+        Step::UpdateStatus { object: object() },
+        Step::Terminate { object: object() },
+        Step::Fill { object: object(), bytes: 2 },
+        Step::Move { object: object() },
+        Step::Restore { writes: 1 },
+        Step::Restore { writes: 3 },
+        Step::Behind { writes: 4, times: 5 },
+        Step::Slow { on: Aim::List, seconds: 6, after_headers: true },
+        Step::EndAfter { events: 7, status: None, times: 1 },
+        Step::EndAfter { events: 8, status: Some(500), times: 9 },
+        Step::Throttle { on: Aim::Any, status: 429, body, seconds: 10, times: 1 },
+        Step::Throttle {
+            on: Aim::Watch,
+            status: 503,
+            body: BodyFormat::Plain,
+            seconds: 11,
+            times: 12,
+        },
+        Step::Outage { seconds: 13 },
+        Step::Bookmark { annotation: Some(Annotation::Empty) },
+    ];
+    assert_eq!(file.scenario.steps, steps);
+    let quirks = [
+        Quirk::FailingStreamingLists,
+        Quirk::VerboseBookmarks,
+        Quirk::GoneReason,
+        Quirk::BareExpiry,
+    ];
+    assert_eq!(file.scenario.server.quirks, quirks);
+    assert_eq!(file.scenario.server.versions, Numerals::Opaque);
+    assert_eq!(ScenarioFile::parse("again", &file.to_string()).unwrap().scenario, file.scenario);
+
+    // The first release must be told to upgrade, and not stumble over a step.
+    for step in steps {
+        let mut alone = ScenarioFile::parse("plain", "format = 1").unwrap();
+        alone.scenario.steps.push(step);
+        assert!(alone.to_string().contains("format = 2\n"), "{alone}");
+    }
+}
+
+#[test]
+fn a_trace_of_format_2_opens() {
+    let path = kept_in_format(2, "trace.json");
+    let file = TraceFile::load(&path).unwrap();
+    let kept: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    assert_eq!(kept["format"], 2);
+    assert_holds(&serde_json::to_value(file.trace()).unwrap(), &kept["trace"], "trace");
+    let report = file.judge(&KnownFindings::default(), false);
+    assert_eq!(crate::causes(&report), ["respects-retry-after retry-after-ignored-on-list"]);
 }
 
 #[test]

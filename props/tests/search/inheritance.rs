@@ -12,6 +12,7 @@ use kube::runtime::controller::{Action, Controller};
 use kube::runtime::watcher::{Config, Event, watcher};
 use kube::runtime::{WatchStreamExt, predicates, reflector};
 use kube::{Api, ResourceExt};
+use watchcheck::scenario::Step;
 use watchcheck::{
     Bounds, KnownFindings, Pipeline, Probe, Promise, Report, Scenario, ScenarioBuilder,
     ScenarioFile, Verdict, pipeline, replay,
@@ -26,6 +27,7 @@ enum Code {
     /// Lists one object first, and ends if that fails.
     ControllerBehindCheck,
     StreamingController,
+    StreamingControllerPolledOnceMore,
     FilteredController,
     /// Drops the objects with these names from every relist.
     ControllerIgnoringRelists(&'static [&'static str]),
@@ -94,6 +96,12 @@ async fn run_unshared(code: Code, api: Api<ConfigMap>, config: Config, probe: Pr
         Code::Controller => Controller::new(api, config),
         Code::ControllerBehindCheck => Controller::new(api, config.any_semantic()),
         Code::StreamingController => Controller::new(api, config.streaming_lists()),
+        Code::StreamingControllerPolledOnceMore => {
+            let controller = Controller::new(api, config.streaming_lists());
+            let mut running = std::pin::pin!(reconcile(controller, probe, Promise::Reconciles));
+            futures::future::poll_immediate(&mut running).await;
+            return running.await;
+        }
         Code::FilteredController => {
             let controller = Controller::for_stream(by_generation(events), store);
             return reconcile(controller, probe, Promise::Generations).await;
@@ -180,6 +188,22 @@ fn stock_controllers_pass_and_name_what_they_inherit() {
         assert_eq!(report.verdict(), Verdict::Pass, "{report}");
         let named = "inherited: 5. HTTP 410 on a watch is retried for ever (stale cache)";
         assert!(report.to_string().contains(named), "{report}");
+    }
+}
+
+/// Which attempt a `Controller` hangs on depends on how often it has been polled.
+#[test]
+fn a_lost_wake_up_is_inherited_whichever_turn_the_controller_is_on() {
+    let mut scenario = known_scenario("error-behind-object");
+    for code in [Code::StreamingController, Code::StreamingControllerPolledOnceMore] {
+        let mut hangs = (1..=5).map(|times| {
+            scenario.steps = vec![Step::EndAfter { events: 1, status: Some(500), times }];
+            let report = judged(code, &scenario);
+            let hang = ("hangs-on-error-behind-object", Some("controller"));
+            assert!(blame(&report).iter().all(|found| *found == hang), "{report}");
+            report.to_string().contains("inherited: 15. ")
+        });
+        assert!(hangs.any(|hangs| hangs));
     }
 }
 

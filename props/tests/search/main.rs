@@ -12,6 +12,7 @@ mod kube;
 mod library;
 mod merging;
 mod misbehaving;
+mod objects;
 mod rules;
 mod shards;
 mod suite;
@@ -23,7 +24,7 @@ use watchcheck::{KnownFindings, Report, ScenarioFile, Search, core_subjects};
 use watchcheck_model::Scenario;
 
 fn scenario(text: &str) -> Scenario {
-    ScenarioFile::parse("test", &format!("format = 1\n{text}")).unwrap().scenario
+    ScenarioFile::parse("test", &format!("format = 2\n{text}")).unwrap().scenario
 }
 
 fn kube_search() -> Search {

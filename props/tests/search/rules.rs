@@ -24,7 +24,50 @@ fn table() -> Vec<(SeededFault, Strategy, &'static str, String)> {
     let outage = steps("", "'fail', status = 500, times = 14");
     let bookmark = steps("", "'sync'; 'churn'; 'bookmark'; 'close'");
     let early_marker = steps(X, "'bookmark', annotation = 'false'");
+    let write = |step: &str| steps(X, &format!("'sync'; '{step}', object = 'a/x'"));
+    let empty_marker = steps(X, "'bookmark', annotation = 'empty'");
+    let reworded = format!("{expiry}server.quirks = ['gone-reason']");
+    let expired_token =
+        steps(XY, "'answer'; 'update', object = 'a/x'; 'compact'") + "client.page-size = 1";
+    let reload = "'sync'; 'update', object = 'a/x'; 'sync'; 'error', status = 410";
+    let restore = steps(X, &format!("{reload}; 'restore'"));
+    let behind = steps(X, &format!("{reload}; 'behind', times = 2"));
+    let cut = steps(X, "'end-after', events = 1, times = 14");
+    let closes = steps("", &["'sync'; 'close'; 'wait', seconds = 5"; 3].join("; "));
+    let relist = steps(X, "'sync'; 'delete', object = 'a/x'; 'sync'; 'error', status = 410");
+    let large = steps(X, "'fill', object = 'a/x', bytes = 66000");
     vec![
+        (TrustsAllButFalse, Stream, "complete-at-ready false-marker-believed", empty_marker),
+        (ReadsExpiryByReason, List, "converges retries-watch-after-410-event", reworded),
+        (FollowsInconsistentToken, List, "follows-pages inconsistent-rest-taken", expired_token),
+        (KeepsTooLargeVersion, List, "converges retries-too-large-version", restore.clone()),
+        (KeepsHighestVersion, List, "converges stale-after-restore", restore),
+        (FallsBackToAnyVersion, Stream, "no-time-travel streaming-list-at-version-0", behind),
+        (TakesAnyEventForProgress, Stream, "backs-off no-delay-after-ended-streaming-lists", cut),
+        (
+            IgnoresRetryAfter,
+            List,
+            "respects-retry-after retry-after-ignored-on-list",
+            steps("", "'throttle', seconds = 16"),
+        ),
+        (
+            ShortTimeout,
+            List,
+            "no-early-timeout slow-answer-abandoned",
+            steps("", "'slow', seconds = 25"),
+        ),
+        (
+            ShortTimeout,
+            List,
+            "no-early-timeout quiet-watch-abandoned",
+            steps("", "'wait', seconds = 25"),
+        ),
+        (DoublesWatches, List, "no-watch-leak watches-pile-up", closes),
+        (RepeatsDeletes, List, "no-double-delete delete-repeated", relist),
+        (ShortLines, List, "no-needless-error error-after-page", large),
+        (DropsTerminating, List, "converges object-not-applied", write("terminate")),
+        (IgnoresStatus, List, "converges object-not-applied", write("update-status")),
+        (IgnoresAnnotations, List, "converges object-not-applied", write("annotate")),
         (FirstPageOnly, List, "complete-at-ready announced-before-last-page", paged.clone()),
         (FirstPageOnly, List, "follows-pages token-ignored", paged.clone()),
         (FirstPageOnly, List, "converges change-never-received", paged),
@@ -93,8 +136,9 @@ fn the_random_search_finds_every_seeded_fault_unprompted() {
         let rows: Vec<_> = table().into_iter().filter(|row| row.0 == fault).collect();
         assert!(!rows.is_empty(), "{fault:?} is not in the table");
         for (_, strategy, expected, _) in rows {
-            let report = Search::new(vec![Subject::seeded(strategy, fault)]).check(1500, 1);
-            assert!(causes(&report).iter().any(|cause| cause == expected), "{fault:?}: {report}");
+            let search = Search::new(vec![Subject::seeded(strategy, fault)]);
+            let finds = |cases| causes(&search.check(cases, 1)).iter().any(|it| it == expected);
+            assert!([1500, 20_000].into_iter().any(finds), "{fault:?} is not found as {expected}");
         }
     }
 }

@@ -28,7 +28,7 @@ fn stock_kube_passes_with_nothing_inherited_and_what_is_left_out_is_listed() {
     );
     assert_eq!(report.checked.len(), core_subjects().len() + derived_subjects().len() - 1);
     let text = report.to_string();
-    assert!(text.contains("default-client is left out") && text.ends_with("13 known\n"));
+    assert!(text.contains("default-client is left out") && text.ends_with("15 known\n"));
     assert!(panic_of(|| drop(suite().subject("default-client"))).contains("needs tower"));
     assert!(panic_of(|| drop(suite().subject("controler"))).contains("mean \"controller\""));
     suite().explore(Bounds::new(1, 1, 0));
@@ -58,7 +58,7 @@ fn a_returned_bug_is_one_finding_and_its_scenario_is_replayed_first_from_then_on
     let check = || panic_of(|| suite().cases(4000).out("out").check());
     let first = check();
     assert_eq!(first.matches("\nerror[").count(), 1, "{first}");
-    assert!(first.contains("listed as fixed, bug 5") && first.contains("1 new finding, 12 known"));
+    assert!(first.contains("listed as fixed, bug 5") && first.contains("1 new finding, 14 known"));
     assert!(first.contains("also: error[consumers-learn]: change-never-received ("), "{first}");
     let saved = package.path().join("watchcheck-regressions/kube-suite");
     assert_eq!(fs::read_dir(saved).unwrap().count(), 1);

@@ -101,7 +101,7 @@ proptest! {
     #[test]
     fn starts_over_with_the_first_flags_after_a_desync(mut scenario in scenarios(Profile::Apiserver)) {
         scenario.client.bookmarks = true;
-        scenario.server.quirks.retain(|quirk| *quirk != Quirk::NoStreamingLists);
+        scenario.server.quirks.retain(|it| !matches!(it, Quirk::NoStreamingLists | Quirk::FailingStreamingLists));
         scenario.steps.push(Step::Error { status: 410, times: 1 });
         for trace in [listing(&scenario), streaming(&scenario)] {
             let (mut desynced, mut restarts) = (false, 0);

@@ -10,9 +10,11 @@ use serde_json::Value;
 use super::Built;
 use crate::workspace::{cache, cargo, root, target, write_if_changed};
 
-/// The first major releases with a configurable `predicate_filter`, and with a retry layer.
+/// The first major releases with a configurable `predicate_filter`, with a retry layer, and with all
+/// that `newer.rs` uses.
 const FILTER_SETTINGS: u64 = 3;
 const DEFAULT_RETRY: u64 = 4;
+const NEWER_PARTS: u64 = 4;
 
 /// Pinned, because a later one may mend the gzip bug that old releases are on record for.
 const TOWER_HTTP_0_6: &str = "=0.6.11";
@@ -149,6 +151,7 @@ fn crate_root(needs: &Needs) -> String {
     let modules = [
         ("backoff", needs.backoff_crate),
         ("default_client", false),
+        ("newer", needs.major < NEWER_PARTS),
         ("predicate", needs.major < FILTER_SETTINGS),
         ("retry", needs.major < DEFAULT_RETRY),
         ("subjects/mod", false),

@@ -84,17 +84,7 @@ impl Cluster {
     }
 
     pub(super) fn start(flavor: Flavor, flags: &[&str]) -> Result<Self> {
-        let mut cluster = Self {
-            flavor,
-            etcd: free_address()?,
-            processes: Vec::new(),
-            folder: tempfile::Builder::new()
-                .prefix("watchcheck-apiserver-")
-                .permissions(Permissions::from_mode(0o700))
-                .tempdir()?,
-        };
-        cluster.start_etcd()?;
-        cluster.start_apiserver("main", cluster.etcd, flags)?;
+        let mut cluster = Self::start_on(&install::etcd()?, flavor, flags)?;
         let definition = workspace::root().join("subjects/apiserver/widget-crd.yaml");
         cluster.create(&fs::read_to_string(definition)?)?;
         // A list at version 0 is answered only once the resource's watch cache is up.
@@ -102,6 +92,38 @@ impl Cluster {
         cluster.await_path(&cluster.kubeconfig(), widgets)?;
         eprintln!("kube-apiserver {flavor} is ready");
         Ok(cluster)
+    }
+
+    /// Starts one on this etcd program, with no custom resource.
+    pub(super) fn start_on(etcd: &Path, flavor: Flavor, flags: &[&str]) -> Result<Self> {
+        let mut cluster = Self::empty(flavor)?;
+        cluster.start_etcd(&mut Command::new(etcd))?;
+        cluster.start_apiserver("main", cluster.etcd, flags)?;
+        Ok(cluster)
+    }
+
+    /// Backs up etcd, and starts another cluster from that. What is written here from now on is lost there.
+    pub(super) fn restore_elsewhere(&self) -> Result<Self> {
+        let mut restored = Self::empty(self.flavor)?;
+        let mut copy = Command::new("cp");
+        copy.arg("-R").arg(self.folder().join("etcd")).arg(restored.folder());
+        let etcd = self.processes.first().context("etcd is started first")?;
+        etcd.while_stopped(|| workspace::run(&mut copy))?;
+        restored.start_etcd(Command::new(install::etcd()?).arg("--force-new-cluster"))?;
+        restored.start_apiserver("main", restored.etcd, &[])?;
+        Ok(restored)
+    }
+
+    fn empty(flavor: Flavor) -> Result<Self> {
+        Ok(Self {
+            flavor,
+            etcd: free_address()?,
+            processes: Vec::new(),
+            folder: tempfile::Builder::new()
+                .prefix("watchcheck-apiserver-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir()?,
+        })
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -144,16 +166,15 @@ impl Cluster {
         Ok(serde_json::from_str(body)?)
     }
 
-    fn start_etcd(&mut self) -> Result<()> {
+    fn start_etcd(&mut self, etcd: &mut Command) -> Result<()> {
         let (clients, peers) =
             (format!("http://{}", self.etcd), format!("http://{}", free_address()?));
-        let mut etcd = Command::new(install::etcd()?);
         etcd.arg("--data-dir")
             .arg(self.folder().join("etcd"))
             .args(["--listen-client-urls", &clients, "--advertise-client-urls", &clients])
             .args(["--listen-peer-urls", &peers, "--initial-advertise-peer-urls", &peers])
             .args(["--initial-cluster", &format!("default={peers}"), "--unsafe-no-fsync"]);
-        self.processes.push(Process::logged(&mut etcd, &self.folder.path().join("etcd.log"))?);
+        self.processes.push(Process::logged(etcd, &self.folder.path().join("etcd.log"))?);
         self.await_ready("etcd", |cluster| {
             Ok(cluster.call_etcd("range", &json!({"key": "AA=="})).is_ok())
         })

@@ -1,4 +1,5 @@
-//! Confirms kube's known findings against a real server with a second replica.
+//! Confirms kube's known findings against a real server with a second replica, and holds the model
+//! against a restored cluster and one on an old etcd.
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -10,6 +11,7 @@ use anyhow::Result;
 
 use super::cluster::{Cluster, Flavor};
 use super::fidelity::{build_tests, finish, test_command};
+use super::install;
 use super::process::Process;
 
 #[derive(clap::Parser)]
@@ -28,10 +30,14 @@ impl Confirm {
         let mut cluster = Cluster::start(Flavor::Newest, &[])?;
         let relay = Relay::start(cluster.etcd)?;
         let replica = cluster.start_apiserver("replica", relay.address, &[])?;
+        let restored = cluster.restore_elsewhere()?;
+        let on_old_etcd = Cluster::start_on(&install::old_etcd()?, Flavor::Newest, &[])?;
         let mut test = test_command(&tests, &cluster)?;
         // The tests mostly wait, so they all run at once.
         test.args(["confirm::", "--test-threads=32"])
             .env("WATCHCHECK_REPLICA", replica)
+            .env("WATCHCHECK_RESTORED", restored.kubeconfig())
+            .env("WATCHCHECK_ON_OLD_ETCD", on_old_etcd.kubeconfig())
             .env("WATCHCHECK_HOLD", relay.hold.to_string());
         if !self.slow {
             println!("not run: the confirmations that need --slow");

@@ -41,7 +41,7 @@ impl Fidelity {
         let start = |cluster: &Cluster| {
             let flavor = cluster.flavor;
             let mut test = test_command(&tests, cluster)?;
-            test.args(["deviations::", "differential::", "--test-threads=1"])
+            test.args(["deviations::", "differential::", "wire::", "--test-threads=1"])
                 .env("WATCHCHECK_CASES", self.cases.to_string())
                 .env("WATCHCHECK_SEED", seed.to_string())
                 .env("WATCHCHECK_CACHED", flavor.cached().to_string())

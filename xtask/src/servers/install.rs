@@ -13,7 +13,7 @@ pub(super) const NEWEST: &str = "1.34.3";
 pub(super) const OLDER: &str = "1.30.3";
 
 pub(super) fn everything() -> Result<()> {
-    for program in [kubectl()?, apiserver(NEWEST)?, apiserver(OLDER)?, etcd()?] {
+    for program in [kubectl()?, apiserver(NEWEST)?, apiserver(OLDER)?, etcd()?, old_etcd()?] {
         println!("{}", program.display());
     }
     Ok(())
@@ -47,8 +47,12 @@ fn from_conda_forge(package: &str, version: &str, program: &str) -> Result<PathB
     Ok(path)
 }
 
-/// Built from source, because streaming lists need progress notifications that conda-forge's
-/// etcd 3.4.16 gets wrong.
+/// Its progress notifications are faulty, so kube-apiserver serves no streaming lists from it.
+pub(super) fn old_etcd() -> Result<PathBuf> {
+    from_conda_forge("etcd", "3.4.16", "etcd")
+}
+
+/// Built from source, because conda-forge has only the [old one](old_etcd).
 pub(super) fn etcd() -> Result<PathBuf> {
     let module = workspace::root().join("subjects/etcd");
     let folder = workspace::cache("etcd")?;

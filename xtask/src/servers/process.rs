@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::workspace;
+
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Turns Ctrl-C and SIGTERM into an error from [`pause`], so that destructors run.
@@ -52,6 +54,15 @@ impl Process {
             }
             pause()?;
         }
+    }
+
+    /// Runs `work` while the process stands still.
+    pub(super) fn while_stopped(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let signal =
+            |name| workspace::run(Command::new("kill").arg(name).arg(self.child.id().to_string()));
+        signal("-STOP")?;
+        let outcome = work();
+        signal("-CONT").and(outcome)
     }
 
     pub(super) fn ensure_running(&mut self) -> Result<()> {

@@ -9,12 +9,14 @@ use anyhow::Result;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use http::Method;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::ObjectMeta;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef};
 use kube::runtime::watcher::{Config, watcher};
 use kube::{Api, ResourceExt};
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -143,5 +145,77 @@ async fn delete_missed_while_paused() -> Result<()> {
     sleep(AFTERMATH).await;
     let waiting = std::iter::from_fn(|| slow.next().now_or_never().flatten());
     assert_eq!(waiting.map(|map| map.name_any()).collect::<Vec<_>>(), ["y"]);
+    Ok(())
+}
+
+/// A ConfigMap to a program that takes all its values for numbers.
+#[derive(Clone, Debug, Deserialize)]
+struct Numbers {
+    metadata: ObjectMeta,
+    #[serde(default, rename = "data")]
+    _data: BTreeMap<String, u32>,
+}
+
+impl k8s_openapi::Resource for Numbers {
+    const API_VERSION: &str = ConfigMap::API_VERSION;
+    const GROUP: &str = ConfigMap::GROUP;
+    const KIND: &str = ConfigMap::KIND;
+    const VERSION: &str = ConfigMap::VERSION;
+    const URL_PATH_SEGMENT: &str = ConfigMap::URL_PATH_SEGMENT;
+    type Scope = k8s_openapi::NamespaceResourceScope;
+}
+
+impl k8s_openapi::Metadata for Numbers {
+    type Ty = ObjectMeta;
+
+    fn metadata(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn metadata_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+/// The error here is for an object that cannot be decoded.
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn hangs_on_error_behind_object() -> Result<()> {
+    let Scene { main, path, .. } = Scene::new("lost-wake-up", Watches::Work).await?;
+    let bad = json!({"metadata": {"name": "z"}, "data": {"size": "large"}});
+    main.expect(Method::POST, &path, &bad).await?;
+    // Whether it hangs depends on how often it has been polled.
+    let mut controllers = Vec::new();
+    for extra_polls in [0, 1, 0, 1] {
+        let main = main.clone();
+        let proxy = Proxy::start(move |_| (main.clone(), Fault::CloseAfter(3))).await?;
+        let api = Api::<Numbers>::namespaced(proxy.client.clone(), "lost-wake-up");
+        let idle = async |_, _| Ok::<_, Infallible>(Action::await_change());
+        let controller = Controller::new(api, Config::default().streaming_lists());
+        let mut outcomes =
+            controller.run(idle, |_, never, _| match *never {}, Arc::new(())).boxed();
+        let (wake, woken) = tokio::sync::oneshot::channel::<()>();
+        tokio::spawn(async move {
+            for _ in 0..extra_polls {
+                futures::future::poll_immediate(outcomes.next()).await;
+            }
+            futures::future::join(outcomes.count(), woken).await
+        });
+        controllers.push((proxy, wake));
+    }
+    sleep(5 * AFTERMATH).await;
+    let earlier: Vec<_> = controllers.iter().map(|(proxy, _)| proxy.requests().len()).collect();
+    // Each object resets the backoff, so a live one asks every two seconds.
+    sleep(3 * AFTERMATH).await;
+    let counted = controllers.into_iter().zip(earlier);
+    let hung: Vec<_> =
+        counted.filter(|((proxy, _), count)| proxy.requests().len() == *count).collect();
+    println!("{} of 4 Controllers have stopped asking", hung.len());
+    assert!(!hung.is_empty());
+    // The control: a poll is all that they lack.
+    for ((proxy, wake), count) in hung {
+        drop(wake);
+        eventually("another request", || proxy.requests().len() > count).await?;
+    }
     Ok(())
 }

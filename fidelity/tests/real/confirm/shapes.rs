@@ -57,7 +57,7 @@ fn model_answers(resource: &Resource, key: &Key, metadata_only: bool) -> Vec<Str
         let mut bytes = Vec::new();
         Encoder::new(resource)
             .metadata_only(metadata_only)
-            .with_history(server.history())
+            .for_server(server)
             .write_body(reply, &mut bytes);
         String::from_utf8(bytes).unwrap()
     };

@@ -8,10 +8,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use watchcheck_model::api::Encoder;
-use watchcheck_model::{
-    ChangeKind, Content, Contents, Key, Labels, Object, Reply, Version, View, WatchEvent,
-};
+use watchcheck_model::{ChangeKind, Key, Labels, Object, Reply, Version, View, WatchEvent};
 
 use super::{CaseLoop, STARVED, WORK_MAX};
 use crate::foreign::NoRecording;
@@ -29,7 +26,7 @@ const LOOK: Duration = Duration::from_millis(40);
 
 struct Padding {
     objects: Version,
-    bytes_each: usize,
+    bytes_each: u32,
 }
 
 impl CaseLoop<'_> {
@@ -65,24 +62,17 @@ impl CaseLoop<'_> {
 
     /// Sends new objects on every open watch, at the versions after `version`.
     fn pad(&mut self, padding: &Padding, version: &mut Version) {
-        let (mut events, mut contents) = (Vec::new(), Contents::default());
+        let mut events = Vec::new();
         for _ in 0..padding.objects {
             *version += 1;
-            let object = Object {
-                key: Key::new("padding", &format!("padding-{version}")),
-                created: *version,
-                version: *version,
-                labels: Labels::default(),
-                undecodable: false,
-            };
-            let after_metadata = format!(r#""data":{{"x":"{}"}},"#, "x".repeat(padding.bytes_each));
-            contents.insert(&object, Content { in_metadata: String::new(), after_metadata });
+            let key = Key::new("padding", &format!("padding-{version}"));
+            let mut object = Object::new(key, *version, Labels::default());
+            object.details.filling = padding.bytes_each;
             let event = WatchEvent::Change { kind: ChangeKind::Added, object, initial: false };
             events.push(Reply::Event(event));
         }
-        let encoder = Encoder::config_maps().with_contents(&contents);
         for id in self.run.open_watches() {
-            self.listener.send_with(events.iter().map(|event| (id, event)), encoder);
+            self.listener.send(events.iter().map(|event| (id, event)), self.run.server());
         }
     }
 

@@ -1,4 +1,4 @@
-//! A `Controller` of widgets that owns ConfigMaps and watches gadgets.
+//! A `Controller` of widgets, alone or with ConfigMaps that it owns and gadgets that it watches.
 //!
 //! A scenario plays one of the three collections. The other two hold an unchanging object for each
 //! key, and each ConfigMap or gadget stands for the widget with its key.
@@ -42,20 +42,24 @@ pub(super) async fn run(session: Session, played: Played) {
     let (client, recorder, plain) = (client(&session), &session.recorder, ClientConfig::default());
     let [main, owned, watched] = [Played::Main, Played::Owned, Played::Watched]
         .map(|collection| if collection == played { &session.config } else { &plain });
-    let controller = Controller::new(api::<Widget>(client.clone(), main), watcher_config!(main))
-        .owns(api::<ConfigMap>(client.clone(), owned), watcher_config!(owned))
-        .watches_with(
-            gadget_api(client, watched),
-            resources::gadget_type(),
-            watcher_config!(watched),
-            widget_of,
-        );
-    let promise = match played {
+    let alone = Controller::new(api::<Widget>(client.clone(), main), watcher_config!(main));
+    let (controller, promise) = match played {
+        // The timers of other watchers would wake it, and so hide that it has lost a wake-up.
         Played::Main => {
-            show_store(controller.store(), recorder);
-            Promise::Reconciles
+            show_store(alone.store(), recorder);
+            (alone, Promise::Reconciles)
         }
-        Played::Owned | Played::Watched => Promise::ObjectsAndDeletes,
+        Played::Owned | Played::Watched => {
+            let related = alone
+                .owns(api::<ConfigMap>(client.clone(), owned), watcher_config!(owned))
+                .watches_with(
+                    gadget_api(client, watched),
+                    resources::gadget_type(),
+                    watcher_config!(watched),
+                    widget_of,
+                );
+            (related, Promise::ObjectsAndDeletes)
+        }
     };
     let context = Arc::new((recorder.pausable_consumer("reconciler", promise), played));
     let outcomes = controller_with_default_backoff(controller).run(

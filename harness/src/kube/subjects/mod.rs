@@ -62,5 +62,10 @@ pub(crate) fn derived_subjects(default_client: Option<Subject>) -> Vec<Subject> 
     ];
     let bare = Subject::new("bare", either, watchers::config_maps);
     let subjects = watchers.into_iter().chain(default_client).chain(adapters);
-    subjects.map(|subject| subject.built_on(bare.clone()).sharing_code_with(&WATCHERS)).collect()
+    // Only widgets can be selected as it selects them.
+    let on_widgets = Subject::new("bare", either, watchers::custom).watching(resources::widgets());
+    let own_fields = Subject::pipeline("own-fields", watchers::own_fields).showing_errors();
+    let own_fields = own_fields.watching(resources::widgets()).built_on(on_widgets);
+    let subjects = subjects.map(|subject| subject.built_on(bare.clone())).chain([own_fields]);
+    subjects.map(|subject| subject.sharing_code_with(&WATCHERS)).collect()
 }

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use crate::Resource;
 
 const GROUP: &str = "example.com";
+/// That of each widget.
+pub(super) const SIZE: u32 = 3;
 
 /// A custom resource. Its `spec` is required, so a bookmark does not decode as one.
 #[derive(Clone, Debug, Deserialize)]
@@ -59,7 +61,7 @@ impl kube::Resource for Widget {
 }
 
 pub(super) fn widgets() -> Resource {
-    like::<Widget>(Resource::new(GROUP, "v1", "Widget", "widgets"), json!({"spec": {"size": 3}}))
+    like::<Widget>(Resource::new(GROUP, "v1", "Widget", "widgets"), json!({"spec": {"size": SIZE}}))
 }
 
 /// ConfigMaps that widgets own, for those who read only their metadata.

@@ -10,7 +10,7 @@ use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 
 use super::record::{Kind, drain, reflected};
-use super::resources::{Widget, gadget_type};
+use super::resources::{SIZE, Widget, gadget_type};
 use crate::{ClientConfig, Session, watcher_config};
 
 pub(super) fn client(session: &Session) -> Client {
@@ -41,6 +41,13 @@ pub(super) async fn config_maps(session: Session) {
 
 pub(super) async fn custom(session: Session) {
     watch(api::<Widget>(client(&session), &session.config), (), session).await;
+}
+
+/// Selects by one of the kind's own fields too, as a node agent selects its Pods.
+pub(super) async fn own_fields(mut session: Session) {
+    let selector = format!("spec.size={SIZE},{}", session.config.fields);
+    session.config.fields = selector.parse().expect("a selector with one more term is one");
+    custom(session).await;
 }
 
 pub(super) async fn cluster_scoped(session: Session) {

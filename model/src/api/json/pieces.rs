@@ -1,18 +1,22 @@
 //! The small pieces of hand-written JSON. Nothing here escapes its text.
 
-use crate::{NO_VERSION, Version};
+use crate::{NO_VERSION, Numerals, Version};
 
-pub(super) fn write_uid(created: Version, out: &mut Vec<u8>) {
-    let digit = |place: u64| b"0123456789abcdef"[(created >> (4 * place) & 15) as usize];
-    put(out, "00000000-0000-4000-");
+/// The UID of the object that this version created, after so many restores.
+pub(super) fn write_uid(created: Version, restores: u16, out: &mut Vec<u8>) {
+    let number = u128::from(restores) << 64 | u128::from(created);
+    let digit = |place: u32| b"0123456789abcdef"[(number >> (4 * place) & 15) as usize];
+    put(out, "00000000-");
+    out.extend((16..20).rev().map(digit));
+    put(out, "-4000-");
     out.extend((12..16).rev().map(digit));
     out.push(b'-');
     out.extend((0..12).rev().map(digit));
 }
 
-pub(super) fn write_version(version: Version, out: &mut Vec<u8>) {
+pub(super) fn write_version(version: Version, numerals: Numerals, out: &mut Vec<u8>) {
     if version != NO_VERSION {
-        write_field("resourceVersion", itoa::Buffer::new().format(version), out);
+        write_field("resourceVersion", &numerals.write(version), out);
     }
 }
 

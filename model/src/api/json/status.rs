@@ -1,5 +1,6 @@
 //! A `Status` as JSON.
 
+use crate::api::token;
 use crate::{BodyFormat, Status};
 use serde::Serialize;
 
@@ -8,9 +9,11 @@ use serde::Serialize;
 struct StatusJson<'a> {
     kind: &'a str,
     api_version: &'a str,
-    metadata: Empty,
+    metadata: MetadataJson,
     status: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
     message: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
     reason: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     details: Option<DetailsJson<'a>>,
@@ -18,7 +21,10 @@ struct StatusJson<'a> {
 }
 
 #[derive(Serialize)]
-struct Empty {}
+struct MetadataJson {
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    token: Option<String>,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,7 +65,7 @@ pub(super) fn write_status(status: &Status, format: BodyFormat, out: &mut Vec<u8
     let json = StatusJson {
         kind: "Status",
         api_version: "v1",
-        metadata: Empty {},
+        metadata: MetadataJson { token: status.token.as_ref().map(token::encode) },
         status: "Failure",
         message: &status.message,
         reason: &status.reason,
