@@ -85,10 +85,13 @@ fn each_case_finds_its_seeded_fault_and_passes_a_sound_client() {
             streamer("0.2"),
         ),
     ];
-    at_once(rows, |(case, faulty, cause, sound)| {
-        let found = causes(case, &faulty);
-        assert!(found.iter().any(|found| found == cause), "{case}: {found:?}");
-        assert_eq!(causes(case, &sound), [""; 0], "{case}");
+    let runs = rows.into_iter().flat_map(|(case, faulty, cause, sound)| {
+        [(case, faulty, Some(cause)), (case, sound, None)]
+    });
+    at_once(runs, |(case, script, cause)| {
+        let found = causes(case, &script);
+        let is_right = cause.map_or(found.is_empty(), |cause| found.contains(&cause.into()));
+        assert!(is_right, "{case}: {found:?}, not {cause:?}");
     });
 }
 

@@ -53,6 +53,13 @@ fn retries(trace: &Trace) -> impl Iterator<Item = Retry> {
         let is_retry =
             |what: &What| matches!(what, What::Ask(id) if is_check(*id) == is_check(*failed));
         let entry = first_after(trace, index, is_retry)?;
+        // The wait is for that version to come. Asking for another is the way out.
+        let version = trace.requests[*failed].version;
+        let moves_on =
+            |what: &What| matches!(what, What::Ask(id) if trace.requests[*id].version != version);
+        if status.is_too_large() && moves_on(&trace.entries[entry].what) {
+            return None;
+        }
         let waited = trace.entries[entry].at - trace.entries[index].at;
         Some(Retry { entry, failed: *failed, asked, waited })
     })

@@ -157,6 +157,14 @@ fn a_retry_may_come_a_quarter_early() {
 }
 
 #[test]
+fn the_wait_for_a_version_that_is_too_large_binds_only_a_request_for_that_version() {
+    let then =
+        |next| Puppet::outside(&[]).ask(not_older_than(9)).ask(next).causes("respects-retry-after");
+    assert_eq!(then(list()), NONE);
+    assert_eq!(then(not_older_than(9)), ["retry-after-ignored-on-list"]);
+}
+
+#[test]
 fn a_timeout_is_early_only_on_a_healthy_connection_and_before_the_one_asked_for() {
     let gives_up = |steps: &[Step], request, delay| {
         Puppet::outside(steps).ask(request).after(delay).hangs_up(0).causes("no-early-timeout")

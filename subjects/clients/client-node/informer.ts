@@ -25,7 +25,8 @@ let failures = 0;
 informer.on("error", (error) => {
   console.error(error);
   const delay = Math.min(500 * 2 ** failures++, 10_000) * (1 + Math.random() / 2);
-  setTimeout(start, delay);
+  const asked = error instanceof k8s.ApiException ? Number(error.headers["retry-after"] ?? 0) : 0;
+  setTimeout(start, Math.max(delay, 1000 * asked));
 });
 
 // `start` also resolves when the list has failed.

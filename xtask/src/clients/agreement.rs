@@ -44,5 +44,7 @@ fn both_sides_see(cause: &str) -> bool {
     let inside_only = cause.starts_with("no-growth") || cause == "no-jitter";
     // In process, a watcher that cannot stream need only say so, which `errors-surface` judges.
     let outside_only = matches!(cause, "server-sent-no-end-marker" | "no-fallback-to-plain-list");
-    !inside_only && !outside_only
+    // Over HTTP it has a default `Client`, whose retry layer waits as it is asked.
+    let needs_bare_client = cause.starts_with("retry-after-ignored");
+    !inside_only && !outside_only && !needs_bare_client
 }

@@ -14,7 +14,7 @@ struct Bug {
     sound: &'static str,
 }
 
-const BUGS: [Bug; 6] = [
+const BUGS: [Bug; 8] = [
     Bug {
         report: "https://github.com/defenseunicorns/kubernetes-fluent-client/pull/1043",
         case: "reconnect-fails-too",
@@ -56,6 +56,20 @@ const BUGS: [Bug; 6] = [
         finding: ("no-panic", "crashes-after-event"),
         broken: "python-26.1.0",
         sound: "python-29.0.0",
+    },
+    Bug {
+        report: "https://github.com/tomplus/kubernetes_asyncio/issues/137",
+        case: "large-event",
+        finding: ("no-panic", "crashes-after-event"),
+        broken: "asyncio-22.6.1",
+        sound: "asyncio-22.6.2",
+    },
+    Bug {
+        report: "https://github.com/kubernetes-client/javascript/issues/570",
+        case: "two-relists",
+        finding: ("no-double-delete", "delete-repeated"),
+        broken: "client-node-0.13.1",
+        sound: "client-node-0.13.2",
     },
 ];
 

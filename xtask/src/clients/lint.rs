@@ -37,8 +37,12 @@ fn python() -> Result<()> {
     };
     run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]))?;
     run(tool("ruff").args(["check", "--no-cache", "--quiet"]))?;
-    // Past releases have no types, so their program is checked against the current one's.
-    let programs = [("python", &["python", "past/watch_loop.py"][..]), ("kopf", &["kopf"])];
+    // Past releases have no types, so their program is checked against the current one's, if we have that.
+    let programs = [
+        ("python", &["python", "past/watch_loop.py"][..]),
+        ("kopf", &["kopf"]),
+        ("past/asyncio-22.6.2", &["past/asyncio_loop.py", "--disable-error-code=import-untyped"]),
+    ];
     for (folder, sources) in programs {
         run(tool("mypy")
             .args(["--strict", "--untyped-calls-exclude=kubernetes"])

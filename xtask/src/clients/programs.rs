@@ -41,10 +41,14 @@ pub(super) const CURRENT: &[Client] = &[
 pub(super) const PAST: &[Client] = &[
     client("kopf-1.42.1", |_| python("past/kopf-1.42.1", "kopf/handlers.py")),
     client("kopf-1.42.2", |_| python("past/kopf-1.42.2", "kopf/handlers.py")),
+    client("client-node-0.13.1", |_| node("past/client-node-0.13.1", "past/informer.mjs")),
+    client("client-node-0.13.2", |_| node("past/client-node-0.13.2", "past/informer.mjs")),
     client("client-node-0.16.3", |_| node("past/client-node-0.16.3", "past/informer.mjs")),
     client("client-node-0.17.0", |_| node("past/client-node-0.17.0", "past/informer.mjs")),
     client("python-26.1.0", |_| python("past/python-26.1.0", "past/watch_loop.py")),
     client("python-29.0.0", |_| python("past/python-29.0.0", "past/watch_loop.py")),
+    client("asyncio-22.6.1", |_| python("past/asyncio-22.6.1", "past/asyncio_loop.py")),
+    client("asyncio-22.6.2", |_| python("past/asyncio-22.6.2", "past/asyncio_loop.py")),
     client("fluent-client-3.11.2", |_| node("past/fluent-client-3.11.2", "past/fluent.mjs")),
     client("fluent-client-3.11.5", |_| node("past/fluent-client-3.11.5", "past/fluent.mjs")),
 ];
