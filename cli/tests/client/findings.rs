@@ -105,7 +105,8 @@ fn a_known_finding_passes_until_it_is_gone() {
         with_script(&folder, &arguments, script).output().unwrap()
     };
     assert_eq!(report(&run("--case plain", ONE_WATCH), 0)["findings"][0]["known"], true);
-    let changed = report(&run("--cases 0", "get; exit 1"), 1);
+    // It does not wait for the slow answers.
+    let changed = report(&run("--cases 0", "TMOUT=1; open configmaps; exit 1"), 1);
     assert_eq!(changed["stale"][0], "backs-off: gave-up (client)");
 }
 

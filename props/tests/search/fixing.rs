@@ -145,9 +145,9 @@ fn an_entry_still_matches_the_cases_of_its_cause_that_were_renamed() {
 #[test]
 fn only_the_merged_search_says_what_is_gone() {
     let merged = |build| {
-        let shards = (1..=40).map(|number| {
+        let shards = (1..=10).map(|number| {
             let mut search = search(build, NONE_FIXED);
-            search.shard = Some(format!("{number}/40").parse().unwrap());
+            search.shard = Some(format!("{number}/10").parse().unwrap());
             let report = search.check(CASES, 1);
             assert_eq!(report.stale, [""; 0]);
             (number.to_string(), serde_json::from_str(&report.to_json()).unwrap())

@@ -317,22 +317,28 @@ fn stock_code_passes_a_long_search() {
     assert!(failed.is_empty(), "{}", failed.join("\n"));
 }
 
-fn assert_stock_code_passes(bounds: &[Bounds]) {
-    let searches = STOCK.map(|code| pipeline(code).search().unwrap());
+fn assert_passes(codes: &[Code], bounds: &[Bounds]) {
+    let searches: Vec<_> = codes.iter().map(|code| pipeline(*code).search().unwrap()).collect();
     let reports = bounds.iter().flat_map(|bounds| searches.iter().map(|it| it.explore(*bounds)));
     let others = reports.filter(|report| report.verdict() != Verdict::Pass);
     let others: Vec<_> = others.map(|report| report.to_string()).collect();
     assert!(others.is_empty(), "{}", others.join("\n"));
 }
 
-/// Most of these show no cache, so only the trials can tell what their stores hold.
+/// These show no cache, so only the trials can tell what their stores hold.
 #[test]
+fn stock_controllers_pass_an_exploration() {
+    assert_passes(&[Code::Controller, Code::StreamingController], &[Bounds::new(1, 1, 1)]);
+}
+
+#[test]
+#[ignore = "too slow for every run; .ci/run runs it"]
 fn stock_code_passes_an_exploration() {
-    assert_stock_code_passes(&[Bounds::new(1, 1, 1)]);
+    assert_passes(&STOCK, &[Bounds::new(1, 1, 1)]);
 }
 
 #[test]
 #[ignore = "takes minutes; the nightly workflow runs it"]
 fn stock_code_passes_wider_explorations() {
-    assert_stock_code_passes(&[Bounds::new(2, 1, 1), Bounds::new(1, 2, 1), Bounds::new(1, 1, 2)]);
+    assert_passes(&STOCK, &[Bounds::new(2, 1, 1), Bounds::new(1, 2, 1), Bounds::new(1, 1, 2)]);
 }
