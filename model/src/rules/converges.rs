@@ -95,15 +95,13 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     }
 }
 
-/// Whether nothing after the last restore led the subject to load the state again. A watch from a
-/// version that was lost just stays quiet, so no client can tell.
+/// Whether the subject carried on across the last restore, and the server let it. A watch or a token
+/// from a lost version is served like any other, so no client can tell.
 fn misses_restore(trace: &Trace) -> bool {
-    let calls_for_load = |what: &What| match what {
-        What::Reply(_, reply) => is_hopeless(reply),
-        _ => matches!(what, What::Snapshot(..)),
-    };
+    let loads = |what: &What| matches!(what, What::Snapshot(..));
     let restore = trace.restores().next_back();
-    restore.is_some_and(|restore| first_after(trace, restore, calls_for_load).is_none())
+    restore.is_some_and(|restore| first_after(trace, restore, loads).is_none())
+        && hopeless_retry(trace).is_none()
 }
 
 /// Whether it says that the version which was asked for cannot be had.

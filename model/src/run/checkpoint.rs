@@ -3,7 +3,7 @@
 use super::Run;
 use super::consumers::Consumers;
 use super::stage::Stage;
-use crate::{Object, Page, Refusal, Request, Status, Version, WatchEvent, What};
+use crate::{Object, Page, Refusal, Request, Status, Version, WatchEvent};
 
 /// The moment after a step, once the subject has connected.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,8 +12,6 @@ pub struct Checkpoint {
     pub entries: usize,
     /// The objects in the store.
     pub objects: Vec<Object>,
-    /// Whether the whole state had been sent, or some of it.
-    pub has_loaded: bool,
     /// What the subject was waiting for.
     pub offer: Offer,
     /// For each consumer that can be paused, whether it is.
@@ -73,11 +71,6 @@ impl Checkpoint {
         Box::new(Self {
             entries: stage.journal.entries().len(),
             objects: stage.server().history().objects(Version::MAX, None).cloned().collect(),
-            has_loaded: stage
-                .journal
-                .entries()
-                .iter()
-                .any(|e| matches!(e.what, What::Snapshot(..))),
             offer: Offer::of(stage),
             paused: consumers.pauses(),
         })

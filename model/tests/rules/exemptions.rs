@@ -144,6 +144,13 @@ fn a_delete_that_a_correct_watcher_meets_only_in_a_sync_goes_by_that_cause() {
 fn a_restore_is_excused_only_while_nothing_can_tell_of_it() {
     let restored = || Puppet::outside(&[ANSWER, RESTORE]).list().prints(BOTH).synced();
     assert_eq!(restored().watch(3).causes("converges"), NONE);
+    let failed_once =
+        Puppet::outside(&[ANSWER, RESTORE, fail(410, 1)]).list().prints(BOTH).synced();
+    assert_eq!(failed_once.watch(2).watch(2).causes("converges"), NONE);
+    assert_eq!(
+        restored().retries(&not_older_than(3), [0, 0]).causes("converges"),
+        ["retries-too-large-version"]
+    );
     assert_eq!(restored().list().causes("converges"), ["stale-after-restore"]);
     let follows = restored().list().prints(&[("y", 0)]);
     assert_eq!(follows.clone().causes("converges"), NONE);

@@ -50,6 +50,8 @@ pub(super) struct Moves<'a> {
     pub(super) last: Last,
     /// Whether no write has been made yet.
     pub(super) unwritten: bool,
+    /// Whether the subject has taken in a whole state.
+    pub(super) has_loaded: bool,
     pub(super) is_restored: bool,
     /// Whether the subject selects by one of its kind's own fields.
     pub(super) selects_content: bool,
@@ -160,7 +162,7 @@ impl Moves<'_> {
         let loads = !request.watch || request.is_streaming_list();
         if let Some(writes) = self.budget.writes.checked_sub(1)
             && loads
-            && self.checkpoint.has_loaded
+            && (self.has_loaded || request.token.is_some())
             && !self.is_restored
         {
             self.add(

@@ -7,6 +7,7 @@ use watchcheck_model::{Checkpoint, Offer, Profile, Run, Scenario, Situations, St
 
 use super::bounds::Bounds;
 use super::conduct::{outcome, trials};
+use super::delivered::delivered;
 use super::moves::{Last, Moves};
 use super::node::{Budget, Node, Path, steps_of};
 use super::starts::Start;
@@ -165,6 +166,7 @@ impl Walker {
             budget,
             last,
             unwritten: writes == 0,
+            has_loaded: delivered(trace, checkpoint).is_some(),
             is_restored: trace.restores().next().is_some(),
             selects_content: trace.scope.selects_content(),
             writes_made: scenario.objects.len() as u32 + u32::from(writes),
