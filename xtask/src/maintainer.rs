@@ -30,7 +30,7 @@ pub(crate) fn run_all() -> Result<ExitCode> {
 
     walk.turn_to(None, "[]")?;
     walk.fails("regression", "bug: 5. HTTP 410")?;
-    let passed = walk.passes("search", "0 new findings, 13 known")?;
+    let passed = walk.passes("search", "0 new findings, 15 known")?;
     println!(
         "stock kube: {}",
         passed.lines().find(|it| it.starts_with("pass")).unwrap_or_default()
@@ -42,7 +42,7 @@ pub(crate) fn run_all() -> Result<ExitCode> {
     walk.turn_to(Some(fix), "[]")?;
     walk.fails("search", "add 5 to `fixed`")?;
     walk.turn_to(Some(fix), "[5]")?;
-    walk.passes("search", "12 known")?;
+    walk.passes("search", "14 known")?;
     walk.passes("regression", "")?;
     walk.fails("traces", "new or differ")?;
     let changed = walk.accept_snapshots()?;

@@ -83,6 +83,10 @@ fn check(trace: &Trace, out: &mut Verdicts) {
             What::Reply(id, reply) => owed = owed.or(failure(&trace.requests[*id], reply, index)),
             What::Observed(Observation::Error { status, .. }) => {
                 markerless = None;
+                // A timeout may end a retry layer's wait, and knows nothing of the last status.
+                owed.take_if(|owed| {
+                    at > trace.entries[owed.entry].at && retried(trace, owed).is_some()
+                });
                 if let Some(owed) =
                     owed.as_ref().filter(|owed| is_held_back(trace, owed.entry, index))
                 {
@@ -124,12 +128,19 @@ pub(super) fn is_held_back(trace: &Trace, sent: usize, shown: usize) -> bool {
         && !trace.entries[sent..shown].iter().any(|entry| matches!(entry.what, What::Resume(_)))
 }
 
-/// Whether a retry layer sends the same request again, after an answer that invites that. These
-/// three statuses are the ones with which a server says "not now", and sends `Retry-After`.
+/// Whether a retry layer sends the same request again.
 fn is_retry(trace: &Trace, owed: Option<&Owed>, id: RequestId) -> bool {
-    let Some(owed) = owed.filter(|_| trace.subject.retries) else { return false };
-    matches!(&trace.entries[owed.entry].what, What::Reply(failed, Reply::Failure(status, _))
-        if matches!(status.code, 429 | 503 | 504) && trace.requests[*failed] == trace.requests[id])
+    owed.and_then(|owed| retried(trace, owed)) == Some(&trace.requests[id])
+}
+
+/// The request that failed, if the subject has a retry layer and the answer invites a retry. These
+/// three statuses are the ones with which a server says "not now", and sends `Retry-After`.
+fn retried<'a>(trace: &'a Trace, owed: &Owed) -> Option<&'a Request> {
+    let What::Reply(failed, Reply::Failure(status, _)) = &trace.entries[owed.entry].what else {
+        return None;
+    };
+    let is_invited = matches!(status.code, 429 | 503 | 504);
+    (trace.subject.retries && is_invited).then(|| &trace.requests[*failed])
 }
 
 /// A watch that merely ends or breaks is routine, and resuming it is the whole answer.

@@ -6,26 +6,33 @@ use crate::{Clock, Millis, Reply, Trace, WatchEvent, What};
 /// A subject that has had no connection for this long, or has left one unread, has given up.
 pub(super) const GIVEN_UP: Millis = 600_000;
 
-/// The error, if the subject did nothing from then to the end of the run, although its watch was over.
+/// The error, if the subject neither asked for nor showed anything from then to the end of the run,
+/// although its watch was over.
 pub(super) fn hang_on_error(trace: &Trace) -> Option<usize> {
     let end = trace.entries.last().filter(|last| last.what == What::End)?;
-    let active = trace.entries.iter().rposition(|entry| entry.what.is_by_subject())?;
+    let is_act = |what: &What| what.is_by_subject() && !matches!(what, What::HangUp(_));
+    let active = trace.entries.iter().rposition(|entry| is_act(&entry.what))?;
     let quiet = &trace.entries[active..];
     let (offset, id) = quiet.windows(2).enumerate().find_map(|(offset, pair)| {
         let (What::Reply(id, first), What::Reply(_, second)) = (&pair[0].what, &pair[1].what)
         else {
             return None;
         };
-        let is_error = |reply: &Reply| {
-            matches!(reply, Reply::Event(WatchEvent::Error(_)))
-                || reply.objects().iter().any(|object| object.undecodable)
-        };
-        let is_object =
-            matches!(first, Reply::Event(WatchEvent::Change { .. })) && !is_error(first);
-        (is_object && is_error(second) && pair[0].at == pair[1].at).then_some((offset + 1, *id))
+        (pair[0].at == pair[1].at && is_error_behind(first, second)).then_some((offset + 1, *id))
     })?;
     let is_over = trace.requests[id].timeout.is_some_and(|seconds| seconds < GIVEN_UP / 1000)
         || quiet.iter().any(|entry| matches!(entry.what, What::Reply(_, Reply::End(_))));
     let is_hang = is_over && end.at - quiet[offset].at >= GIVEN_UP;
     (is_hang && trace.subject.clock() == Clock::Virtual).then_some(active + offset)
+}
+
+/// Whether `first` is a sound object, and `second` what a subject may take for an error.
+fn is_error_behind(first: &Reply, second: &Reply) -> bool {
+    let Reply::Event(WatchEvent::Change { object, initial, .. }) = first else { return false };
+    let is_error = match second {
+        Reply::Event(WatchEvent::Error(_)) => true,
+        Reply::End(_) => *initial,
+        _ => second.objects().iter().any(|object| object.undecodable),
+    };
+    is_error && !object.undecodable
 }

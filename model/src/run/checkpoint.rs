@@ -14,6 +14,8 @@ pub struct Checkpoint {
     pub objects: Vec<Object>,
     /// What the subject was waiting for.
     pub offer: Offer,
+    /// How many of its requests had no answer yet, and how many of its watches were open.
+    pub connections: (usize, usize),
     /// For each consumer that can be paused, whether it is.
     pub paused: Vec<bool>,
 }
@@ -72,6 +74,7 @@ impl Checkpoint {
             entries: stage.journal.entries().len(),
             objects: stage.server().history().objects(Version::MAX, None).cloned().collect(),
             offer: Offer::of(stage),
+            connections: (stage.lane.unanswered().count(), stage.lane.open_watches().count()),
             paused: consumers.pauses(),
         })
     }

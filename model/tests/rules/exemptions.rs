@@ -1,6 +1,6 @@
 //! Each exemption excuses what it is for, and no more.
 
-use watchcheck_model::{Aim, Annotation, Event, Promise, Quirk, Request, Step, View};
+use watchcheck_model::{Aim, Annotation, Event, Promise, Quirk, Request, Step, SubjectInfo, View};
 
 use crate::puppet::*;
 
@@ -211,7 +211,22 @@ fn only_a_hang_on_an_error_behind_an_object_stands_for_the_state_that_it_leaves(
     let idle = |step| Puppet::pipeline(&[step]).ask(stream()).after(600_000);
     assert_eq!(idle(FAILS_MIDWAY).causes("backs-off"), ["hangs-on-error-behind-object"]);
     assert_eq!(idle(FAILS_MIDWAY).causes("converges"), NONE);
+    let cut_short = Step::EndAfter { events: 1, status: None, times: 1 };
+    assert_eq!(idle(cut_short).causes("backs-off"), ["hangs-on-error-behind-object"]);
     assert_eq!(idle(EXPIRE).causes("backs-off"), ["stopped-asking"]);
     assert_eq!(idle(EXPIRE).causes("converges"), ["never-ready"]);
     assert_eq!(idle(FAILS_MIDWAY).ask(stream()).causes("converges"), ["never-ready"]);
+}
+
+#[test]
+fn a_timeout_may_end_the_wait_of_a_retry_layer() {
+    let vague_after = |retries, status, delay| {
+        let subject = SubjectInfo { retries, ..subject(View::Inside) };
+        let failed = Puppet::of(subject, &scenario(&[], &[fail(status, 1)])).list();
+        failed.after(delay).complains(None).causes("errors-surface")
+    };
+    assert_eq!(vague_after(true, 503, 150_000), NONE);
+    for (retries, status, delay) in [(true, 503, 0), (true, 500, 1000), (false, 503, 1000)] {
+        assert_eq!(vague_after(retries, status, delay), ["failed-list-loses-status"]);
+    }
 }

@@ -32,6 +32,7 @@ pub(super) fn summarize(trace: &Trace, checkpoint: &Checkpoint, budget: Budget) 
     digest((
         budget,
         server,
+        checkpoint.connections,
         &checkpoint.paused,
         recall(trace, checkpoint),
         sequel(trace, checkpoint),

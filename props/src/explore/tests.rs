@@ -91,6 +91,9 @@ fn merging_loses_nothing_of_any_seeded_fault() {
             SeededFault::ReadsExpiryByReason => {
                 (Strategy::ListWatch, Profile::Contract, Bounds::new(0, 0, 2))
             }
+            SeededFault::FallsBackToAnyVersion => {
+                (Strategy::StreamingList, Profile::Apiserver, Bounds::new(1, 0, 2))
+            }
             SeededFault::KeepsHighestVersion => {
                 (Strategy::StreamingList, Profile::Apiserver, Bounds::new(1, 2, 1))
             }
