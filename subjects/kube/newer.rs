@@ -1,4 +1,4 @@
-//! Before kube 4.0, these parts are missing or keep time by the wall clock, so they are not checked.
+//! Before kube 4.0, some of these parts are missing, so they are not checked.
 
 use kube::runtime::reflector::Store;
 use kube::runtime::watcher;

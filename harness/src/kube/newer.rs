@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use super::subjects::Widget;
 use crate::Recorder;
 
-/// How long each filter remembers an object. A few failed syncs take longer.
+/// How long a filter remembers an object. A few failed syncs take longer.
 const MEMORY: Duration = Duration::from_secs(5);
 
 fn web() -> Selector {
@@ -47,12 +47,25 @@ pub(super) fn check_filtered_reads(store: Store<Widget>, recorder: &Recorder) {
 /// Gives what offers each widget to a filter for each of the other predicates.
 pub(super) fn check_predicates(recorder: &Recorder) -> impl FnMut(&Widget) + Send + use<> {
     let mut filters = [
-        Filter::new("labels", predicates::labels, |it| Some(format!("{:?}", it.labels()))),
-        Filter::new("annotations", predicates::annotations, |it| {
+        Filter::new("labels", MEMORY, predicates::labels, |it| Some(format!("{:?}", it.labels()))),
+        Filter::new("annotations", MEMORY, predicates::annotations, |it| {
             Some(it.annotations().values().cloned().collect())
         }),
-        Filter::new("finalizers", predicates::finalizers, |it| Some(it.finalizers().concat())),
-        Filter::new("resource_version", predicates::resource_version, Widget::resource_version),
+        Filter::new("finalizers", MEMORY, predicates::finalizers, |it| {
+            Some(it.finalizers().concat())
+        }),
+        Filter::new(
+            "resource_version",
+            MEMORY,
+            predicates::resource_version,
+            Widget::resource_version,
+        ),
+        Filter::new(
+            "no memory",
+            Duration::ZERO,
+            predicates::resource_version,
+            Widget::resource_version,
+        ),
     ];
     let mistake = Arc::new(Mutex::new(Ok(())));
     let told = mistake.clone();
@@ -69,6 +82,7 @@ struct Filter {
     name: &'static str,
     /// The part of an object that the predicate is about.
     part: fn(&Widget) -> Option<String>,
+    memory: Duration,
     inlet: Arc<Mutex<Option<Widget>>>,
     outlet: BoxStream<'static, watcher::Result<Widget>>,
     /// By namespace and name.
@@ -84,6 +98,7 @@ struct Offer {
 impl Filter {
     fn new(
         name: &'static str,
+        memory: Duration,
         predicate: fn(&Widget) -> Option<u64>,
         part: fn(&Widget) -> Option<String>,
     ) -> Self {
@@ -92,8 +107,8 @@ impl Filter {
         let offered = stream::poll_fn(move |_| {
             source.lock().unwrap().take().map_or(Poll::Pending, |it| Poll::Ready(Some(Ok(it))))
         });
-        let outlet = offered.predicate_filter(predicate, PredicateConfig::default().ttl(MEMORY));
-        Self { name, part, inlet, outlet: outlet.boxed(), last_offers: HashMap::new() }
+        let outlet = offered.predicate_filter(predicate, PredicateConfig::default().ttl(memory));
+        Self { name, part, memory, inlet, outlet: outlet.boxed(), last_offers: HashMap::new() }
     }
 
     fn offer(&mut self, widget: &Widget) -> Result<(), String> {
@@ -104,7 +119,9 @@ impl Filter {
         let is_due = match self.last_offers.insert((widget.namespace(), widget.name_any()), offer) {
             // What it remembers of an earlier object of that name is for `consumers-learn` to judge.
             Some(last) if last.uid != widget.uid() => passed,
-            Some(last) => last.part != part || last.at.elapsed() >= MEMORY,
+            Some(last) if last.part != part || self.memory.is_zero() => true,
+            // Before 5.2 a filter keeps time by the wall clock, and so forgets nothing in a run.
+            Some(last) => passed && last.at.elapsed() >= self.memory,
             None => true,
         };
         let wrong = if passed { "passed a repeat of" } else { "dropped news of" };

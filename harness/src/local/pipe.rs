@@ -37,6 +37,7 @@ pub(super) struct Pipe {
     abandoned: bool,
     form: Form,
     began: bool,
+    has_member: bool,
 }
 
 impl Pipes {
@@ -94,7 +95,10 @@ impl Pipe {
         let start = out.len();
         encoder.write_body(reply, out);
         // Each event is a member of its own, as from Kubernetes 1.37.
-        if self.form.gzip && out.len() > start {
+        // No bytes at all would be a broken body, so one that ends well has a member at least.
+        let ends_empty = self.ending == Some(Ending::Close) && !self.has_member;
+        if self.form.gzip && (out.len() > start || ends_empty) {
+            self.has_member = true;
             let plain = out.split_off(start);
             let mut member = GzEncoder::new(&mut *out, Compression::none());
             let written = member.write_all(&plain).and_then(|()| member.finish().map(drop));

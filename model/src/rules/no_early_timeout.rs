@@ -1,7 +1,7 @@
 //! `no-early-timeout`
 
 use super::{ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
-use crate::{Millis, Reply, RequestId, Trace, View, What};
+use crate::{Millis, Observation, Reply, RequestId, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -74,16 +74,19 @@ struct Wait {
 
 /// The state of a connection at entry `until`, unless the subject had a reason to give it up.
 fn healthy_wait(trace: &Trace, id: RequestId, until: usize) -> Option<Wait> {
-    let mut last = None;
+    let (mut last, mut complained_at) = (None, None);
     for entry in trace.entries[..until].iter().rev() {
         match &entry.what {
             What::Ask(asked) if *asked == id => {
                 let (last_heard, is_delayed) = last?;
                 return Some(Wait { began: entry.at, last_heard, is_delayed });
             }
+            What::Observed(Observation::Error { .. }) => complained_at = Some(entry.at),
             What::Delay(delayed, _) if *delayed == id => _ = last.get_or_insert((entry.at, true)),
             What::Reply(answered, reply) if *answered == id => {
-                if *reply == Reply::Silence || reply.objects().iter().any(|it| it.undecodable) {
+                let is_rejected = complained_at.is_some_and(|at| at - entry.at < REACTION)
+                    || reply.objects().iter().any(|it| it.undecodable);
+                if *reply == Reply::Silence || is_rejected {
                     return None;
                 }
                 last.get_or_insert((entry.at, false));

@@ -183,6 +183,13 @@ fn a_timeout_is_early_only_on_a_healthy_connection_and_before_the_one_asked_for(
     assert_eq!(gives_up(&[], timed(300), 10_000), ["quiet-watch-abandoned"]);
     let dead = Step::Stall { on: Aim::Any, after_headers: true };
     assert_eq!(gives_up(&[dead], watch(3), 10_000), NONE);
+
+    let fails_after = |delay| {
+        let failed = Puppet::inside(&[]).watch(3).after(delay).complains(None);
+        failed.after(2000).hangs_up(0).causes("no-early-timeout")
+    };
+    assert_eq!(fails_after(0), NONE);
+    assert_eq!(fails_after(10_000), ["quiet-watch-abandoned"]);
 }
 
 #[test]
