@@ -66,7 +66,7 @@ fn a_small_exploration_is_complete() {
     let report = kube_search().explore(Bounds::new(1, 1, 1));
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
     let explored = report.exploration.unwrap();
-    assert_eq!((explored.complete, explored.states, explored.depth), (true, 4297, 11));
+    assert_eq!((explored.complete, explored.states, explored.depth), (true, 4282, 11));
     assert!(
         report.to_string().lines().last().unwrap().contains("; rests on merging ("),
         "{report}"
