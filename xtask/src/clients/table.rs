@@ -6,15 +6,19 @@ use super::runner::Judged;
 use crate::page;
 
 /// The rules that a default run can judge.
-const RULES: [&str; 9] = [
+const RULES: [&str; 13] = [
     "complete-at-ready",
     "no-time-travel",
     "converges",
+    "no-double-delete",
     "resumes-from-latest",
     "follows-pages",
     "legal-requests",
     "no-needless-list",
     "backs-off",
+    "respects-retry-after",
+    "no-early-timeout",
+    "no-watch-leak",
     "no-panic",
 ];
 
