@@ -27,6 +27,9 @@ pub(crate) struct Mutants {
     /// Write the result into docs/evidence/track-record.md
     #[arg(long)]
     update: bool,
+    /// Try only the mutants whose names contain one of these, and print no table
+    #[arg(conflicts_with = "update")]
+    names: Vec<String>,
 }
 
 /// What became of one mutant.
@@ -50,7 +53,7 @@ impl Mutants {
             Ok(bytes) if self.resume => serde_json::from_slice(&bytes)?,
             _ => BTreeMap::new(),
         };
-        for (number, mutant) in (1..).zip(&mutants) {
+        for (number, mutant) in (1..).zip(&mutants).filter(|(_, mutant)| self.selects(mutant)) {
             let own_tests = match fates.get(&mutant.name) {
                 Some(&Fate::Tried { finding: None, fails_own_tests, .. }) if self.survivors => {
                     Some(fails_own_tests)
@@ -67,11 +70,18 @@ impl Mutants {
             fates.insert(mutant.name.clone(), fate);
             fs::write(&saved, serde_json::to_vec_pretty(&fates)?)?;
         }
+        if !self.names.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
         let table = table::of(&mutants, &fates)?;
         println!("\n{table}");
         if self.update {
             crate::page::sync("docs/evidence/track-record.md", "mutants", &table, true)?;
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn selects(&self, mutant: &list::Mutant) -> bool {
+        self.names.is_empty() || self.names.iter().any(|part| mutant.name.contains(part))
     }
 }
