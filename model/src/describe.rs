@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 use crate::subject::consumer_name;
 use crate::{
     BodyFormat, Breach, Change, ConsumerInfo, Details, Ending, Entry, History, Key, Millis,
-    NO_VERSION, Object, Observation, Page, Reply, Request, Status, Stop, Token, Trace, Version,
+    NO_VERSION, Object, Observation, Page, Reply, Request, Stop, Token, Trace, Version,
     VersionParam, WatchEvent, What,
 };
 
@@ -269,7 +269,7 @@ fn describe_reply(reply: &Reply) -> (String, String) {
             // One second is what every 429 says, unless a step says otherwise.
             let wait = status.retry_after.filter(|seconds| *seconds > 1);
             let wait = wait.map(|seconds| format!(", retry after {seconds} s")).unwrap_or_default();
-            let detail = format!("{}{body}{wait}", reason(status));
+            let detail = format!("{}{body}{wait}", status.telling_reason());
             return (format!("HTTP {}", status.code), detail.trim_start_matches(", ").into());
         }
         Reply::Page(page) => ("page", describe_page(page)),
@@ -282,7 +282,7 @@ fn describe_reply(reply: &Reply) -> (String, String) {
             ("BOOKMARK", at_version(*version) + &marker.unwrap_or_default())
         }
         Reply::Event(WatchEvent::Error(status)) => {
-            ("ERROR", format!("{} {}", status.code, reason(status)))
+            ("ERROR", format!("{} {}", status.code, status.telling_reason()))
         }
         Reply::Fragment(whole, bytes) => {
             let (action, detail) = describe_reply(whole);
@@ -294,10 +294,6 @@ fn describe_reply(reply: &Reply) -> (String, String) {
         Reply::End(Ending::Reset) => ("break", "the socket is reset".into()),
     };
     (action.into(), detail)
-}
-
-fn reason(status: &Status) -> &str {
-    if status.is_too_large() { "ResourceVersionTooLarge" } else { &status.reason }
 }
 
 fn describe_page(page: &Page) -> String {

@@ -35,6 +35,8 @@ impl Numerals {
     /// The version that this text stands for.
     pub fn read(self, text: &str) -> Option<Version> {
         let version = match self {
+            // Every server takes this one, as "any version".
+            _ if text == "0" => return Some(0),
             // Unlike Rust's, a server's parser takes no sign.
             Self::Plain => return text.parse().ok().filter(|_| !text.starts_with('+')),
             Self::Wide => text.strip_prefix(WIDE_LEAD)?.parse().ok()?,
@@ -45,7 +47,7 @@ impl Numerals {
         (self.write(version) == text).then_some(version)
     }
 
-    /// The same for a subject's report. No text is a version in two of the numerals.
+    /// The same for a subject's report. No text has two meanings among the numerals.
     pub fn read_any(text: &str) -> Option<Version> {
         [Self::Plain, Self::Wide, Self::Opaque].into_iter().find_map(|numerals| numerals.read(text))
     }

@@ -11,7 +11,6 @@ use smol_str::{SmolStr, SmolStrBuilder};
 
 use crate::Numerals;
 pub use details::Details;
-pub(crate) use details::FILLING_BYTES_MAX;
 
 /// A `resourceVersion`. One counter serves all resources, so a collection's versions have gaps.
 pub type Version = u64;

@@ -50,6 +50,16 @@ impl Reply {
             _ => &[],
         }
     }
+
+    /// Whether one of its objects does not fit the subject's type.
+    pub(crate) fn has_undecodable(&self) -> bool {
+        self.objects().iter().any(|object| object.undecodable)
+    }
+
+    /// Whether it says that the version which was asked for cannot be had.
+    pub(crate) fn denies_version(&self) -> bool {
+        self.status().is_some_and(|status| status.code == 410 || status.is_too_large())
+    }
 }
 
 /// How the body of an error response is written.

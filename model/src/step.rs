@@ -6,7 +6,7 @@ mod plainer;
 pub(crate) use effect::{ConsumerStep, Edit, Effect, WorldStep};
 pub use plainer::{plainer_steps, smaller_values};
 
-use crate::object::FILLING_BYTES_MAX;
+use crate::Details;
 use crate::scenario::within;
 use crate::{BodyFormat, Key, Labels, Profile, Request};
 
@@ -243,7 +243,9 @@ impl Step {
             Self::Wait { seconds } | Self::Slow { seconds, .. } | Self::Outage { seconds } => {
                 within("seconds", seconds.into(), 1, 86_400)
             }
-            Self::Fill { bytes, .. } => within("bytes", bytes.into(), 0, FILLING_BYTES_MAX.into()),
+            Self::Fill { bytes, .. } => {
+                within("bytes", bytes.into(), 0, Details::FILLING_MAX.into())
+            }
             Self::Pause { consumer } | Self::Resume { consumer } => {
                 within("consumer", consumer.into(), 1, 1000)
             }

@@ -107,11 +107,16 @@ async fn backoff_stays_flat(
     Ok(errors)
 }
 
+/// The main server, as another user sees it.
+async fn as_user(name: &str) -> Result<Remote> {
+    let mut config = read_config(&required::<PathBuf>("KUBECONFIG")).await?;
+    config.auth_info.impersonate = Some(name.into());
+    Remote::new(config)
+}
+
 /// A proxy that passes requests on as a user to whom RBAC grants nothing.
 async fn forbidden() -> Result<Proxy> {
-    let mut config = read_config(&required::<PathBuf>("KUBECONFIG")).await?;
-    config.auth_info.impersonate = Some("nobody".into());
-    let forbidden = Remote::new(config)?;
+    let forbidden = as_user("nobody").await?;
     Proxy::start(move |_| (forbidden.clone(), Fault::None)).await
 }
 

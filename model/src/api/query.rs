@@ -126,7 +126,6 @@ fn timeout(value: &str) -> Result<Option<u64>, String> {
 
 fn version(value: &str, numerals: Numerals) -> Result<VersionParam, String> {
     match numerals.read(value) {
-        _ if value == "0" => Ok(VersionParam::Any),
         Some(0) => Ok(VersionParam::Any),
         Some(version) => Ok(VersionParam::At(version)),
         None if value.is_empty() => Ok(VersionParam::Unset),

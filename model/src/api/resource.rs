@@ -9,6 +9,8 @@ use super::path::ApiPath;
 use crate::object::is_name;
 use crate::{Labels, Scenario, Vocabulary};
 
+const DELETION_FIELDS: [&str; 2] = ["deletionTimestamp", "deletionGracePeriodSeconds"];
+
 static CONFIG_MAPS: LazyLock<Arc<Resource>> = LazyLock::new(|| {
     Arc::new(Resource {
         // Characters of several bytes and an escaped newline give a careless line splitter trouble.
@@ -120,6 +122,13 @@ impl Resource {
         self
     }
 
+    /// Whether [`Self::like`] takes this field from a sample's metadata.
+    pub fn keeps_metadata(field: &str) -> bool {
+        ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences"]
+            .contains(&field)
+            || DELETION_FIELDS.contains(&field)
+    }
+
     /// Makes every object like `sample`. The sample's namespace, name and labels go to some of the
     /// objects, so that a subject that selects by them has something to see. A selector on any
     /// other field, such as `spec.nodeName=n1`, is held against the sample.
@@ -170,7 +179,7 @@ impl Resource {
             filling: Filling::Annotation,
             annotations: annotations.map(|(name, value)| member(name, value) + ",").collect(),
             finalizers: finalizers.map(|finalizer| format!("{finalizer},")).collect(),
-            deletion: kept(&["deletionTimestamp", "deletionGracePeriodSeconds"]),
+            deletion: kept(&DELETION_FIELDS),
             metadata: kept(&["ownerReferences"]),
             vocabulary,
             ..self

@@ -1,8 +1,5 @@
 //! What a scenario has done to an object, beside its labels.
 
-/// The most that etcd stores under one key.
-pub(crate) const FILLING_BYTES_MAX: u32 = 1536 * 1024;
-
 /// How one state of an object differs from the resource's sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Details {
@@ -23,6 +20,11 @@ pub struct Details {
 }
 
 impl Details {
+    /// A filling just past the line limit of several libraries.
+    pub const FILLING_LARGE: u32 = 66_000;
+    /// The most that etcd stores under one key.
+    pub const FILLING_MAX: u32 = 1536 * 1024;
+
     /// Whether a write from `old` to these is one that leaves `metadata.generation` alone.
     pub(crate) fn keep_generation_of(self, old: Self) -> bool {
         (self.annotations, self.statuses, self.finalizer)

@@ -193,7 +193,7 @@ fn is_opening(trace: &Trace, served: &Served, id: RequestId) -> bool {
 fn setback(trace: &Trace, served: &Served, id: RequestId, reply: &Reply) -> Option<&'static str> {
     let (request, opening) = (&trace.requests[id], is_opening(trace, served, id));
     Some(match reply {
-        Reply::Page(page) if page.items.iter().any(|object| object.undecodable) => "failed-lists",
+        Reply::Page(_) if reply.has_undecodable() => "failed-lists",
         Reply::Refused | Reply::Failure(..) | Reply::End(_) if !request.watch => "failed-lists",
         Reply::Refused | Reply::Failure(..) => "failed-watches",
         Reply::Event(WatchEvent::Error(_)) if opening => "failed-streaming-lists",

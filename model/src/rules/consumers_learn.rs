@@ -295,7 +295,7 @@ impl<'a> Consumer<'a> {
         let (before, after) = self.trace.entries.split_at(entry);
         let is_undecodable = |what: &What| {
             matches!(what, What::Reply(id, reply)
-                if *id == request && reply.objects().iter().any(|object| object.undecodable))
+                if *id == request && reply.has_undecodable())
         };
         before.iter().any(|earlier| is_undecodable(&earlier.what))
             && after.iter().any(|later| matches!(later.what, What::Snapshot(..)))

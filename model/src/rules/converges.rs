@@ -104,11 +104,6 @@ fn misses_restore(trace: &Trace) -> bool {
         && hopeless_retry(trace).is_none()
 }
 
-/// Whether it says that the version which was asked for cannot be had.
-fn is_hopeless(reply: &Reply) -> bool {
-    reply.status().is_some_and(|status| status.code == 410 || status.is_too_large())
-}
-
 /// Another process's errors cannot be seen, so without this a client that waits in vain for an
 /// end marker would pass unremarked.
 fn blame_server(trace: &Trace, out: &mut Verdicts) {
@@ -167,7 +162,8 @@ fn hopeless_retry(trace: &Trace) -> Option<(&'static str, usize)> {
     let &(_, request, last) = answers.peek()?;
     let repeats: Vec<_> = answers
         .take_while(|(_, other, reply)| {
-            is_hopeless(reply) && (other.version, &other.token) == (request.version, &request.token)
+            reply.denies_version()
+                && (other.version, &other.token) == (request.version, &request.token)
         })
         .collect();
     let [.., (second, ..), _] = repeats[..] else { return None };

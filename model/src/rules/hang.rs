@@ -32,7 +32,7 @@ fn is_error_behind(first: &Reply, second: &Reply) -> bool {
     let is_error = match second {
         Reply::Event(WatchEvent::Error(_)) => true,
         Reply::End(_) => *initial,
-        _ => second.objects().iter().any(|object| object.undecodable),
+        _ => second.has_undecodable(),
     };
     is_error && !object.undecodable
 }

@@ -85,7 +85,7 @@ fn healthy_wait(trace: &Trace, id: RequestId, until: usize) -> Option<Wait> {
             What::Delay(delayed, _) if *delayed == id => _ = last.get_or_insert((entry.at, true)),
             What::Reply(answered, reply) if *answered == id => {
                 let is_rejected = complained_at.is_some_and(|at| at - entry.at < REACTION)
-                    || reply.objects().iter().any(|it| it.undecodable);
+                    || reply.has_undecodable();
                 if *reply == Reply::Silence || is_rejected {
                     return None;
                 }

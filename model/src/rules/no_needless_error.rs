@@ -37,8 +37,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     // When something last went wrong, unless the subject has since got over it. Before its first
     // request it may find fault with its own settings.
     let mut troubled_at = Some(0);
-    // The last request, and the last time that either side did something on it.
-    let (mut latest, mut opened, mut contact) = (None, 0, 0);
+    // When the last answer began, and when either side last did something.
+    let (mut opened, mut contact) = (0, 0);
     let mut cause = "error-while-waiting";
     for (index, what) in trace.happenings() {
         let at = trace.entries[index].at;
@@ -47,8 +47,8 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         match what {
             What::Ask(id) => {
                 // An error may pass through a channel, and so follow a request of the same instant.
-                troubled_at.take_if(|since| *since < at || latest.is_none());
-                (latest, contact) = (Some(*id), at);
+                troubled_at.take_if(|since| *since < at || *id == 0);
+                contact = at;
             }
             What::Reply(_, Reply::Headers) => (opened, contact) = (at, at),
             What::Reply(id, reply) => {
@@ -84,7 +84,7 @@ fn routine(
     let request = &trace.requests[id];
     let timed_out = request.timeout.is_some_and(|seconds| lived / 1000 >= seconds.max(1));
     match reply {
-        _ if reply.objects().iter().any(|object| object.undecodable) => None,
+        _ if reply.has_undecodable() => None,
         Reply::Page(_) => Some("error-after-page"),
         Reply::Event(WatchEvent::Change { .. }) => Some("error-after-change"),
         Reply::Event(WatchEvent::Bookmark { .. }) => Some("error-after-bookmark"),

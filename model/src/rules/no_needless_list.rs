@@ -90,7 +90,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
 
 fn rules_out_resuming(reply: &Reply) -> bool {
     reply.status().is_some_and(|status| status.code == 410 || !status.causes.is_empty())
-        || reply.objects().iter().any(|object| object.undecodable)
+        || reply.has_undecodable()
 }
 
 fn trouble_in(reply: &Reply, so_far: Option<&'static str>) -> Option<&'static str> {

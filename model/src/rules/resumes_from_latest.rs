@@ -91,9 +91,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 // A late line can stem from before a relist that went back in time.
                 window.taken = window.taken.max(printed.filter(|_| printed <= window.offered));
             }
-            What::Reply(_, reply) => {
-                window.expired |= reply.status().is_some_and(|s| s.code == 410 || s.is_too_large())
-            }
+            What::Reply(_, reply) => window.expired |= reply.denies_version(),
             What::Observed(Observation::Event(Event::Apply(seen) | Event::Delete(seen)))
                 if served.is_whole() =>
             {

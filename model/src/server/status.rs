@@ -71,6 +71,11 @@ impl Status {
         self.causes.iter().any(|cause| cause.reason == TOO_LARGE)
     }
 
+    /// Its reason, or its cause's where that says more.
+    pub(crate) fn telling_reason(&self) -> &str {
+        if self.is_too_large() { TOO_LARGE } else { &self.reason }
+    }
+
     /// Whether it tells a streaming list that this server serves none.
     pub fn rules_out_streaming(&self) -> bool {
         self.code == 422 || self.message == NO_PROGRESS_REQUESTS

@@ -86,7 +86,7 @@ impl Spotter<'_> {
         self.memory.failures = if failed { self.memory.failures + 1 } else { 0 };
         self.note(self.memory.failures >= 12, Situation::LongOutage);
         self.note(!reply.objects().is_empty(), Situation::ObjectSent);
-        self.note(reply.objects().iter().any(|object| object.undecodable), Situation::Undecodable);
+        self.note(reply.has_undecodable(), Situation::Undecodable);
         self.note(
             self.memory.paused > 0 && !reply.objects().is_empty(),
             Situation::SentWhilePaused,

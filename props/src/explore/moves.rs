@@ -4,7 +4,7 @@
 //! just before it, the subject cannot tell the two orders apart, and only step-then-write is kept.
 
 use watchcheck_model::{
-    Aim, Annotation, BodyFormat, Checkpoint, Offer, Page, Profile, Request, Step, Version,
+    Aim, Annotation, BodyFormat, Checkpoint, Details, Offer, Page, Profile, Request, Step, Version,
     WatchEvent,
 };
 
@@ -18,8 +18,6 @@ const MID_LINE: u32 = 40;
 const PAST_TIMEOUT: u32 = 310;
 /// How long a slow answer takes, an outage lasts, or a server asks a client to wait.
 const A_WHILE: u32 = 25;
-/// Just past the line limit of several libraries.
-const LARGE: u32 = 66_000;
 
 /// What the step before this state means for the steps after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,7 +131,7 @@ impl Moves<'_> {
             Step::Annotate { object: object() },
             Step::UpdateStatus { object: object() },
             Step::Terminate { object: object() },
-            Step::Fill { object: object(), bytes: LARGE },
+            Step::Fill { object: object(), bytes: Details::FILLING_LARGE },
         ] {
             self.add(
                 step,

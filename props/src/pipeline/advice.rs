@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use watchcheck_harness::{Runner, Watchdog};
+use watchcheck_model::api::Resource;
 use watchcheck_model::{Trace, judge};
 
 use crate::test_case::TestCase;
@@ -18,21 +19,11 @@ pub(super) fn tell_of_dropped_fields(test: &TestCase, sample: &Value) {
 }
 
 fn dropped_fields(sample: &Value) -> Vec<&str> {
-    let kept = [
-        "name",
-        "namespace",
-        "labels",
-        "annotations",
-        "finalizers",
-        "ownerReferences",
-        "deletionTimestamp",
-        "deletionGracePeriodSeconds",
-    ];
     let set_by_server = ["uid", "resourceVersion", "generation", "creationTimestamp"];
     let given =
         sample["metadata"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let names = given.map(|(name, _)| name.as_str());
-    names.filter(|name| !kept.contains(name) && !set_by_server.contains(name)).collect()
+    names.filter(|name| !Resource::keeps_metadata(name) && !set_by_server.contains(name)).collect()
 }
 
 pub(super) fn tell_of_ignored_writes(test: &TestCase, report: &Report) {

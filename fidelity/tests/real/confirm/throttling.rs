@@ -1,6 +1,5 @@
 //! A watcher that priority and fairness turns away.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,10 +9,9 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::{Subject, eventually, server};
-use crate::apiserver::{Remote, read_config};
+use super::{Subject, as_user, eventually, server};
+use crate::apiserver::Remote;
 use crate::proxy::{Fault, Proxy, gaps};
-use crate::required;
 
 /// An administrator whose requests have one seat between them, and no queue.
 async fn user_with_one_seat(name: &str) -> Result<Remote> {
@@ -47,9 +45,7 @@ async fn user_with_one_seat(name: &str) -> Result<Remote> {
         object["metadata"]["name"] = name.into();
         main.expect(Method::POST, &path, &object).await?;
     }
-    let mut config = read_config(&required::<PathBuf>("KUBECONFIG")).await?;
-    config.auth_info.impersonate = Some(name.into());
-    Remote::new(config)
+    as_user(name).await
 }
 
 async fn retries_too_soon(name: &str, config: Config) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The motifs and writes that only a longer search gets to.
 
-use watchcheck_model::{Aim, Annotation, BodyFormat, Key, Profile, Step};
+use watchcheck_model::{Aim, Annotation, BodyFormat, Details, Key, Profile, Step};
 
 use super::{LONG_RUN, Motif, Writer};
 
@@ -19,9 +19,6 @@ pub(super) const MOTIFS: [(Profile, Motif); 9] = [
 
 /// Enough for one of each awkward character.
 const FEW_BYTES: u32 = 100;
-/// Just past the line limit of several libraries, and all that etcd allows.
-const MANY_BYTES: u32 = 66_000;
-const MOST_BYTES: u32 = 1536 * 1024;
 
 impl Writer<'_, '_> {
     fn restore(&mut self) {
@@ -129,8 +126,8 @@ impl Writer<'_, '_> {
     fn filling(&mut self) -> u32 {
         match self.dice.below(200) {
             _ if self.is_chunked => FEW_BYTES,
-            0 => MOST_BYTES,
-            1..80 => MANY_BYTES,
+            0 => Details::FILLING_MAX,
+            1..80 => Details::FILLING_LARGE,
             _ => FEW_BYTES,
         }
     }
