@@ -33,6 +33,24 @@ jobs:
           fetch-depth: 0
       - run: rustup update stable && cargo xtask ${{ matrix.task }}
 
+  # Real clients and servers against the rules. CI runs one client for each transport.
+  tables:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        task: [clients check, servers table]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: subjects/clients/client-go/go.mod
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup update stable && cargo xtask ${{ matrix.task }}
+
   long-tests:
     runs-on: ubuntu-latest
     steps:

@@ -58,6 +58,9 @@ pub(crate) struct CommandArgs {
     /// Be inconclusive unless this rule was checked on COMMAND and exercised; may be repeated
     #[arg(long, value_name = "RULE", requires = "words")]
     require: Vec<String>,
+    /// Serve COMMAND as a real cluster does: over TLS, with HTTP/2 if it asks, and only with a token
+    #[arg(long)]
+    tls: bool,
     /// Fail on a new should finding of COMMAND too
     #[arg(long, requires = "words")]
     strict: bool,
@@ -96,6 +99,7 @@ impl Args {
         let mut cases = ClientCase::catalogue();
         if self.only.is_empty() {
             cases.retain(|case| self.slow || self.list || !case.is_slow());
+            cases.retain(|case| self.command.tls || self.list || !case.needs_tls());
             cases.extend((0..self.cases).map(generated));
             // Otherwise the run would take as long as the other cases and a slow one together.
             cases.sort_by_key(|case| self.list || !case.is_slow());
@@ -108,7 +112,11 @@ impl Args {
                 format!("no case is called {name:?}; `watchcheck client --list` shows them")
             })
         };
-        self.only.iter().map(named).collect()
+        let cases = self.only.iter().map(named).collect::<Result<Vec<_>>>()?;
+        if let Some(case) = cases.iter().find(|case| case.needs_tls()) {
+            ensure!(self.command.tls || self.list, "the case {} needs --tls", case.name);
+        }
+        Ok(cases)
     }
 }
 
@@ -121,6 +129,7 @@ impl CommandArgs {
         output: &Output,
     ) -> Result<Option<(Report, Vec<Trace>)>> {
         if self.words.is_empty() {
+            ensure!(!self.tls, "--tls is for a COMMAND, which comes after `--`");
             return Ok(None);
         }
         ensure!(subjects.len() <= 1, "a command can have only one --subject");
@@ -136,6 +145,9 @@ impl CommandArgs {
         let mut check = ClientCheck::new(name, program.clone(), arguments.to_vec());
         check.patience = self.patience.unwrap_or(check.patience);
         check.strict = self.strict;
+        if self.tls {
+            check.use_tls();
+        }
         self.require.iter().try_for_each(|rule| check.require(rule))?;
         check.known = output.known()?.unwrap_or_default();
         check.interrupted = Some(catch_interrupt()?);
@@ -156,8 +168,9 @@ impl CommandArgs {
         let patience = self.patience.map(humantime::format_duration);
         let patience = patience.map(|time| format!(" --patience {}", quoted(time.to_string())));
         let strict = if self.strict { " --strict" } else { "" };
+        let tls = if self.tls { " --tls" } else { "" };
         let words: Vec<_> = self.words.iter().map(quoted).collect();
-        format!("{}{strict} -- {}", patience.unwrap_or_default(), words.join(" "))
+        format!("{}{tls}{strict} -- {}", patience.unwrap_or_default(), words.join(" "))
     }
 }
 
@@ -170,12 +183,16 @@ fn list(cases: &[ClientCase], output: &Output) -> Result<ExitCode> {
         }
     }
     let row = |case: &ClientCase| {
-        let slow = if case.is_slow() { " Needs --slow." } else { "" };
+        let slow = match (case.is_slow(), case.needs_tls()) {
+            (_, true) => " Needs --slow and --tls.",
+            (true, false) => " Needs --slow.",
+            (false, false) => "",
+        };
         format!("{:<32}{:<11}{}{slow}\n", case.name, case.scenario.profile(), case.about)
     };
     let object = |case: &ClientCase| {
         let (profile, slow) = (case.scenario.profile(), case.is_slow());
-        serde_json::json!({"name": case.name, "profile": profile, "slow": slow, "about": case.about})
+        serde_json::json!({"name": case.name, "profile": profile, "slow": slow, "tls": case.needs_tls(), "about": case.about})
     };
     print(&match output.format {
         Format::Json => {

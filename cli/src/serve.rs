@@ -33,9 +33,12 @@ enum Event {
 pub(crate) struct Args {
     /// A scenario file, whose steps are played before the server turns honest
     file: Option<PathBuf>,
-    /// Where to listen; port 0 is any free port. Whoever can connect can write
+    /// Where to listen; port 0 is any free port. Without --tls, whoever can connect can write
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
+    /// Speak TLS and HTTP/2, and demand the bearer token of the kubeconfig
+    #[arg(long)]
+    tls: bool,
     /// Where to write the kubeconfig; the file must not exist [default: a temporary file]
     #[arg(long, value_name = "FILE")]
     write_kubeconfig: Option<PathBuf>,
@@ -58,7 +61,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (sender, lines) = mpsc::sync_channel(WAITING_LINES_MAX);
     let dropped = Arc::new(AtomicU64::new(0));
     let dropping = dropped.clone();
-    let server = ModelServer::new(&scenario)
+    let server = ModelServer::new(&scenario);
+    let server = if args.tls { server.tls() } else { server }
         .address(args.listen)
         .bookmark_period(args.bookmark_period)
         .on_line(move |line| _ = dropping.fetch_add(sender.try_send(line).is_err().into(), Relaxed))
@@ -67,7 +71,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let kubeconfig = write_kubeconfig(server.kubeconfig(), args.write_kubeconfig.as_deref())?;
 
     tell(&format!("Serving ConfigMaps at {}. Ctrl-C stops the server.", server.url()));
-    if !args.listen.ip().is_loopback() {
+    if !args.tls && !args.listen.ip().is_loopback() {
         tell(&format!(
             "warning: other machines can reach {}, and nothing checks who",
             args.listen.ip()
@@ -118,7 +122,11 @@ fn write_kubeconfig(text: &str, place: Option<&Path>) -> Result<TempPath> {
         None => (Builder::new().prefix("watchcheck-").suffix(".kubeconfig").tempfile())
             .map(|file| file.into_parts()),
         Some(place) => path::absolute(place).and_then(|place| {
-            let file = File::create_new(&place)?;
+            let mut options = File::options();
+            // It may hold a token.
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            let file = options.write(true).create_new(true).open(&place)?;
             Ok((file, TempPath::try_from_path(place)?))
         }),
     };

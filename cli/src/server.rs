@@ -39,6 +39,9 @@ pub(crate) struct Args {
     /// Decides the history of writes [default: random]
     #[arg(long, value_name = "N", requires = "write")]
     seed: Option<u64>,
+    /// Open watches as WebSockets, as fabric8 does
+    #[arg(long)]
+    websocket: bool,
     /// How long to keep watches open for the marker that ends the initial events
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = wait)]
     marker_wait: Duration,
@@ -82,6 +85,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut probe = Prober::new(target, args.resource);
     probe.namespace = args.namespace;
     probe.template = args.write.as_deref().map(read_template).transpose()?;
+    probe.websocket = args.websocket;
     probe.seed = args.seed.unwrap_or(probe.seed);
     probe.patience = Patience { marker: args.marker_wait, timeout: args.timeout };
     probe.stop = Some(catch_interrupt()?);

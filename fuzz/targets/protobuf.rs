@@ -1,8 +1,7 @@
 //! Protobuf gives an object of a served kind or nothing, and an unknown field changes neither.
 #![no_main]
 
-#[path = "../../model/src/api/call/protobuf.rs"]
-mod protobuf;
+use watchcheck_model::api::protobuf_to_json;
 
 const UNKNOWN_FIELD: &[u8] = &[15 << 3 | 2, 1, b'?'];
 
@@ -15,7 +14,7 @@ fn field(number: u8, payload: &[u8]) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let read = |envelope: &[u8]| protobuf::to_json(&[b"k8s\0", envelope].concat());
+    let read = |envelope: &[u8]| protobuf_to_json(&[b"k8s\0", envelope].concat());
     assert_eq!(read(&[UNKNOWN_FIELD, bytes].concat()), read(bytes));
     for kind in ["ConfigMap", "DeleteOptions"] {
         let type_meta = field(1, &field(2, kind.as_bytes()));

@@ -22,7 +22,7 @@ use std::{env, fs, io, thread};
 use tokio::sync::Semaphore;
 use watchcheck_model::{Role, Run, Scenario, Strategy, SubjectInfo, Timing, View};
 
-use crate::http::Listener;
+use crate::http::{Listener, Security};
 use crate::process::Process;
 use case::CaseLoop;
 pub use patience::Patience;
@@ -39,6 +39,7 @@ pub struct ForeignClient {
     name: String,
     program: OsString,
     arguments: Vec<OsString>,
+    tls: bool,
     /// Starting is the costly part of a case, so only as many start at once as there are cores.
     starts: Semaphore,
 }
@@ -47,7 +48,18 @@ impl ForeignClient {
     /// `name` is the subject's name in findings.
     pub fn new(name: &str, program: OsString, arguments: Vec<OsString>) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { name: name.to_owned(), program, arguments, starts: Semaphore::new(cores) }
+        Self {
+            name: name.to_owned(),
+            program,
+            arguments,
+            tls: false,
+            starts: Semaphore::new(cores),
+        }
+    }
+
+    /// Has its servers speak TLS.
+    pub fn use_tls(&mut self) {
+        self.tls = true;
     }
 
     /// Its name in findings.
@@ -100,7 +112,8 @@ impl ForeignClient {
                 return Err(NoRecording::Cancelled);
             }
             let folder = tempfile::Builder::new().prefix("watchcheck-").tempdir()?;
-            let listener = Listener::bind(&scenario.server)?;
+            let security = Security::of(scenario, self.tls);
+            let listener = Listener::bind(&scenario.server, security)?;
             let command = self.command(scenario, &listener, folder.path())?;
             let process = Process::start(command).map_err(|error| {
                 NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program))
@@ -112,7 +125,10 @@ impl ForeignClient {
             let run = Run::new(scenario, subject, Timing::ENDLESS);
 
             let mut case = CaseLoop::new(run, listener, process, patience, cancelled);
-            case.await_first_request().await?;
+            case.await_first_request().await.map_err(|why| match (why, security) {
+                (NoRecording::Unusable(_), Security::TlsWithTokenFile) => NoRecording::NoTokenFile,
+                (why, _) => why,
+            })?;
             drop(starting);
             case.play().await?;
             afterwards(&mut case).await?;

@@ -5,19 +5,26 @@
 
 mod backlog;
 mod connection;
-mod gzip;
+mod exchange;
+mod http1;
+mod http2;
+mod kubeconfig;
+mod link;
 mod listener;
 mod notice;
 mod outbox;
+mod outlet;
 mod port;
 mod router;
 mod seeded;
 mod server;
 mod socket;
-mod streamed;
+mod tls;
+mod tokens;
 mod unserved;
+mod websocket;
 
-pub use listener::{Incoming, Listener};
+pub use listener::{Incoming, Listener, Security};
 #[cfg(unix)]
 pub(crate) use router::TurnedAway;
 pub use seeded::ServerFault;

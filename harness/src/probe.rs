@@ -15,6 +15,7 @@ mod recorder;
 mod resource_name;
 mod template;
 mod transport;
+mod websocket;
 mod writer;
 
 use std::fmt;
@@ -46,6 +47,8 @@ pub struct Prober {
     pub namespace: Option<String>,
     /// The object to make copies of. Without one, the probe only reads.
     pub template: Option<Template>,
+    /// Whether watches are WebSockets.
+    pub websocket: bool,
     /// Decides the history of writes.
     pub seed: u64,
     /// How long the server is given.
@@ -97,6 +100,7 @@ impl Prober {
             resource,
             namespace: None,
             template: None,
+            websocket: false,
             seed: fastrand::u32(..).into(),
             patience: Patience::default(),
             stop: None,
@@ -130,7 +134,8 @@ impl Prober {
             // A credential plugin may wait for the user for ever.
             () = self.stopped() => return Ok(Probed::unstarted("interrupted".to_owned())),
         };
-        let transport = Transport::new(connection, timeout, budget, self.stop);
+        let mut transport = Transport::new(connection, timeout, budget, self.stop);
+        transport.websocket = self.websocket;
         let sought = Sought {
             resource: &self.resource,
             namespace: self.namespace.as_deref(),
@@ -149,6 +154,9 @@ impl Prober {
         let mut notes = vec![place];
         let halt = plan::run(&recorder, writer.as_mut(), self.seed, &mut notes).await.err();
         let transcript = recorder.finish();
+        if writer.as_ref().is_some_and(Writer::patches) {
+            notes.push("the server has no PUT, so updates were merge patches".to_owned());
+        }
         let leftovers = match writer {
             Some(writer) => writer.clean_up().await.err(),
             None => None,
@@ -185,6 +193,9 @@ impl Prober {
             "" => ", all namespaces".to_owned(),
             name => format!(", namespace {name}"),
         };
+        if self.websocket {
+            place += ", with watches as WebSockets";
+        }
         if self.template.is_some() {
             place +=
                 &format!("; the probe's objects have the label {RUN_LABEL}={}", collection.run);

@@ -11,9 +11,11 @@ mod json;
 mod negotiate;
 mod objects;
 mod path;
+mod protobuf;
 mod query;
 mod resource;
 mod token;
+mod writer;
 
 use std::sync::Arc;
 
@@ -22,10 +24,16 @@ pub use bystanders::Bystanders;
 pub use call::{BODY_BYTES_MAX, Call, too_large};
 pub use head::Head;
 pub use json::Encoder;
+use negotiate::{Choice, Form};
 use path::ApiPath;
+pub use protobuf::{
+    event_from_json as protobuf_event_from_json, from_json as protobuf_from_json,
+    to_json as protobuf_to_json,
+};
 pub use resource::Resource;
+pub use writer::Writer;
 
-use crate::{CollectionId, Numerals, Request, Server, Status, Store};
+use crate::{Carrier, CollectionId, Numerals, Request, Server, Status, Store};
 
 /// An API server for one played resource.
 #[derive(Clone, Debug)]
@@ -115,28 +123,36 @@ impl Api {
     }
 
     fn route_from_socket(&self, played: Option<ApiPath>, head: Head) -> Result<Route, Box<Status>> {
-        let document = discovery::document(head.uri.path());
-        let played = played.filter(|path| self.resource.serves(path));
-        if document.is_none() && played.is_none() {
-            return Err(Status::typical(404));
+        if let Some(outcome) = discovery::answer(head) {
+            return Ok(Route::Fixed(outcome));
         }
-        negotiate::check_plain_json(head.headers)?;
-        match (document, played) {
-            (Some(document), _) if head.is_get() => Ok(Route::Fixed(Ok(Answer::json(&document)))),
-            (_, Some(path)) if head.is_get() && path.is_collection() => {
-                let gzip = negotiate::accepts_gzip(head.headers);
-                Ok(Route::Lane(Request {
-                    gzip,
-                    ..query::decode(&self.resource, self.numerals, path, head.query())
-                }))
+        match played.filter(|path| self.resource.serves(path)) {
+            None => Err(Status::typical(404)),
+            Some(path) if head.is_get() && path.is_collection() => {
+                self.decode_from_socket(path, head).map(Route::Lane)
             }
-            (_, Some(path @ ApiPath { namespace: Some(_), watch: false, .. }))
+            Some(path @ ApiPath { namespace: Some(_), watch: false, .. })
                 if matches!(self.audience, Audience::Anyone) =>
             {
-                Ok(Route::Call(Call::new(path, head)))
+                let form = choose_form(head, Form::Metadata)?.form;
+                Ok(Route::Call(Call::new(path, head).metadata_only(form != Form::Whole)))
             }
-            _ => Err(call::method_not_allowed()),
+            Some(_) => Err(call::method_not_allowed()),
         }
+    }
+
+    /// The transport adds what only it knows of the wire.
+    fn decode_from_socket(&self, path: ApiPath, head: Head) -> Result<Request, Box<Status>> {
+        let mut request = query::decode(&self.resource, self.numerals, path, head.query());
+        let partial = if request.watch { Form::Metadata } else { Form::MetadataList };
+        let Choice { protobuf, form } = choose_form(head, partial)?;
+        request.metadata_only = form == partial;
+        request.gzip = negotiate::accepts_gzip(head.headers);
+        request.wire.protobuf = protobuf;
+        if request.watch && negotiate::wants_websocket(head.headers)? {
+            request.wire.carrier = Carrier::WebSocket;
+        }
+        Ok(request)
     }
 
     /// Decodes a request of any method, with the headers that shape the answer.
@@ -149,6 +165,11 @@ impl Api {
         request.gzip = negotiate::accepts_gzip(head.headers);
         request
     }
+}
+
+/// Objects are offered whole or in the `partial` form, and in either encoding.
+fn choose_form(head: Head, partial: Form) -> Result<Choice, Box<Status>> {
+    negotiate::choose(head.headers, |choice| [Form::Whole, partial].contains(&choice.form))
 }
 
 /// Decodes a GET on ConfigMaps. What cannot be decoded is kept in [`Request::malformed`] or

@@ -8,8 +8,8 @@ use std::fmt::{self, Write};
 
 use crate::subject::consumer_name;
 use crate::{
-    BodyFormat, Breach, Change, ConsumerInfo, Details, Ending, Entry, History, Key, Millis,
-    NO_VERSION, Object, Observation, Page, Reply, Request, Stop, Token, Trace, Version,
+    BodyFormat, Breach, Carrier, Change, ConsumerInfo, Details, Ending, Entry, History, Key,
+    Millis, NO_VERSION, Object, Observation, Page, Reply, Request, Stop, Token, Trace, Version,
     VersionParam, WatchEvent, What,
 };
 
@@ -114,6 +114,14 @@ impl<'a> Teller<'a> {
             What::Outage(seconds) => {
                 ("server", "down".into(), format!("connections are refused for {seconds} s"))
             }
+            What::Blackhole(id) => {
+                ("server", on(id, "blackhole"), "nothing gets out on its connection".into())
+            }
+            What::TokenExpiry => (
+                "server",
+                "token".into(),
+                "the bearer token expires, and its file gets a new one".into(),
+            ),
             What::Churn(to) => {
                 ("store", "churn".into(), format!("other resources reach version {to}"))
             }
@@ -242,6 +250,13 @@ fn options(request: &Request) -> String {
         (!scope.fields.is_empty()).then(|| format!("fields[{}]", scope.fields)),
         request.metadata_only.then(|| "metadata".into()),
         request.gzip.then(|| "gzip".into()),
+        request.wire.protobuf.then(|| "protobuf".into()),
+        match request.wire.carrier {
+            Carrier::Http1 => None,
+            Carrier::Http2(connection) => Some(format!("h2-connection={connection}")),
+            Carrier::WebSocket => Some("websocket".into()),
+        },
+        request.wire.token.map(|expired| format!("bearer-token={}", u64::from(expired) + 1)),
         request.is_malformed().then(|| "(malformed)".into()),
     ];
     options.into_iter().flatten().collect::<Vec<String>>().join(" ")
@@ -289,6 +304,8 @@ fn describe_reply(reply: &Reply) -> (String, String) {
             ("fragment", format!("at most {bytes} bytes of {action} {detail}"))
         }
         Reply::Silence => ("silence", "the connection stays open".into()),
+        Reply::GoAway => ("go away", "the connection takes no new request".into()),
+        Reply::End(Ending::Abort) => ("break", "the stream is reset".into()),
         Reply::End(Ending::Close) => ("close", String::new()),
         Reply::End(Ending::Eof) => ("break", "the socket closes early".into()),
         Reply::End(Ending::Reset) => ("break", "the socket is reset".into()),

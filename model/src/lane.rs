@@ -1,10 +1,13 @@
 //! One watcher's connections, and what is sent on them.
 
+mod blackhole;
 mod faults;
 mod honest;
+mod tokens;
 
 use std::collections::VecDeque;
 
+use blackhole::Blackhole;
 pub(crate) use faults::{ToRequest, ToWatch, WireStep};
 
 use crate::journal::Journal;
@@ -19,6 +22,8 @@ pub(crate) struct Lane {
     watches: Vec<OpenWatch>,
     stalled: Option<Stalled>,
     delayed: Option<Delayed>,
+    blackhole: Option<Blackhole>,
+    expired_tokens: u32,
     /// The token of the last page, until a request follows it.
     last_token: Option<Token>,
     counter: PageCounter,
@@ -69,6 +74,7 @@ impl Lane {
     /// Whether neither side has ended this connection.
     pub(crate) fn is_open(&self, id: RequestId) -> bool {
         self.unanswered().chain(self.open_watches()).any(|open| open == id)
+            || self.blackhole.as_ref().is_some_and(|hole| hole.requests.contains(&id))
     }
 
     /// How many requests wait for their headers, or are being served as watches.
@@ -122,14 +128,21 @@ impl Lane {
         self.watches.retain(|open| open.id != id);
         self.stalled.take_if(|stalled| stalled.id == id);
         self.delayed.take_if(|delayed| delayed.id == id);
+        if let Some(hole) = &mut self.blackhole {
+            hole.requests.retain(|lost| *lost != id);
+        }
     }
 }
 
 impl Serving<'_> {
     /// Closes the socket of each open watch, as a server that is stopped does.
     pub(crate) fn break_watches(&mut self) {
+        self.end_watches(Ending::Eof);
+    }
+
+    fn end_watches(&mut self, ending: Ending) {
         while let Some(open) = self.lane.watches.first() {
-            self.send(open.id, Reply::End(Ending::Eof));
+            self.send(open.id, Reply::End(ending));
         }
     }
 

@@ -31,6 +31,7 @@ mod stored;
 mod subject;
 mod trace;
 mod vocabulary;
+mod wire;
 
 pub use describe::Line;
 pub use numerals::Numerals;
@@ -45,7 +46,7 @@ pub use rules::{
     judge, judge_briefly, judge_each_object, needs_silence, rules_for,
 };
 pub use run::{
-    Asides, Attribution, Checkpoint, Form, Move, Offer, OpenRun, Receipt, Run, StepProgress, Timing,
+    Asides, Attribution, Checkpoint, Move, Offer, OpenRun, Receipt, Run, StepProgress, Timing,
 };
 pub use scenario::{ClientConfig, Consistency, InitialObject, Scenario, ServerConfig};
 pub use selector::{FieldSelector, LabelSelector, Scope};
@@ -58,6 +59,7 @@ pub use subject::{
 };
 pub use trace::{Breach, Entry, Event, LostWrite, Observation, Stop, Trace, What};
 pub use vocabulary::Vocabulary;
+pub use wire::{Carrier, Conditions, ConnectionId, Wire};
 
 /// Milliseconds since a run began.
 pub type Millis = u64;

@@ -19,6 +19,8 @@ pub enum Reply {
     Fragment(Box<Reply>, u32),
     /// Nothing more will come, but the connection stays open.
     Silence,
+    /// The server will take no new request on this connection. The watch goes on for now.
+    GoAway,
     /// The connection ends. Before the headers, the request fails.
     End(Ending),
 }
@@ -84,6 +86,9 @@ pub enum Ending {
     Eof,
     /// The peer resets the socket.
     Reset,
+    /// The peer ends this one response with an error of its protocol: HTTP/2's `RST_STREAM`, or a
+    /// WebSocket's close code 1011.
+    Abort,
 }
 
 /// One page of a list.

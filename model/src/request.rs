@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use crate::{Key, Scope, Status, Version};
+use crate::{Key, Scope, Status, Version, Wire};
 
 /// A request's position among those of its run, from 0.
 pub type RequestId = usize;
@@ -32,6 +32,8 @@ pub struct Request {
     pub metadata_only: bool,
     /// Whether its `Accept-Encoding` header allows gzip.
     pub gzip: bool,
+    /// How it came.
+    pub wire: Wire,
     /// The refusal for a path or parameter that could not be decoded into the fields above.
     pub malformed: Option<Box<Status>>,
     /// The same, for a parameter that a server reads only after it has validated the options.

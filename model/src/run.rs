@@ -24,7 +24,7 @@ pub use checkpoint::{Checkpoint, Offer};
 use consumers::Consumers;
 use mirror::Mirror;
 pub use open::OpenRun;
-pub use reception::{Asides, Form, Receipt};
+pub use reception::{Asides, Receipt};
 use script::Script;
 pub use script::StepProgress;
 use service::Service;

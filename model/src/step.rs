@@ -97,6 +97,19 @@ pub enum Step {
     Stall { on: Aim, after_headers: bool },
     /// Sends a page, or the next event, without its version.
     OmitVersion { on: Aim },
+
+    /// Sends `GOAWAY` on a watch's HTTP/2 connection, which leaves the watch open. It closes a
+    /// WebSocket with the code 1001.
+    GoAway { times: u32 },
+    /// Resets an HTTP/2 stream after its headers, and keeps the connection. It closes a WebSocket
+    /// with the code 1011.
+    ResetStream { on: Aim, bytes: u32, times: u32 },
+    /// Syncs, and then lets nothing out on the watch's HTTP/2 connection, until the subject uses another.
+    /// The connection is reset once that is overdue.
+    Blackhole {},
+    /// Syncs, puts a new bearer token into the subject's token file, and closes the watch. The old
+    /// token gets 401 from then on. It lasts until the subject shows the new one, or is overdue.
+    ExpireToken {},
 }
 
 /// Which requests a step applies to.
@@ -176,6 +189,10 @@ impl Step {
             | Self::Close { bytes: 0, .. }
             | Self::Break { .. }
             | Self::Refuse { .. }
+            | Self::GoAway { .. }
+            | Self::ResetStream { .. }
+            | Self::Blackhole {}
+            | Self::ExpireToken {}
             | Self::Stall { .. } => Profile::Apiserver,
         }
     }

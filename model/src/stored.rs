@@ -36,7 +36,8 @@ alike!(enum scenario::Step {
     Stall { on, after_headers }, OmitVersion { on }, Annotate { object }, UpdateStatus { object },
     Terminate { object }, Fill { object, bytes }, Move { object }, Restore { writes },
     Behind { writes, times }, Slow { on, seconds, after_headers }, EndAfter { events, status, times },
-    Throttle { on, status, body, seconds, times }, Outage { seconds },
+    Throttle { on, status, body, seconds, times }, Outage { seconds }, GoAway { times },
+    ResetStream { on, bytes, times }, Blackhole {}, ExpireToken {},
 });
 alike!(enum scenario::Aim { Any, List, Watch });
 alike!(enum scenario::Annotation { Unasked, False, Empty });
@@ -47,7 +48,7 @@ alike!(struct trace::Entry { at, what });
 alike!(enum trace::What {
     Write(a), Churn(a), Compact(a), Skipped(a), Pause(a), Resume(a), Settle, Ask(a), Snapshot(a, b),
     Breach(a, b), Reply(a, b), HangUp(a), Observed(a), Cache(a), End, LostWrite(a), Restore(a),
-    Delay(a, b), Outage(a),
+    Delay(a, b), Outage(a), Blackhole(a), TokenExpiry,
 });
 alike!(struct trace::LostWrite { before, change });
 alike!(enum trace::Breach {
@@ -79,15 +80,18 @@ alike!(struct trace::Details {
 alike!(struct trace::Seen { key, version });
 alike!(struct trace::Request {
     watch, scope, version, version_match, limit, token, bookmarks, initial_events, timeout,
-    metadata_only, gzip, malformed, unusable,
+    metadata_only, gzip, wire, malformed, unusable,
 });
+alike!(struct trace::Wire { carrier, tls, protobuf, token });
+alike!(enum trace::Carrier { Http1, Http2(a), WebSocket });
 alike!(enum trace::VersionParam { Unset, Any, At(a) });
 alike!(enum trace::VersionMatch { NotOlderThan, Exact, Unknown(a) });
 alike!(struct trace::Token { version, after });
 alike!(enum trace::Reply {
     Refused, Failure(a, b), Page(a), Headers, Event(a), Fragment(a, b), Silence, End(a),
+    GoAway,
 });
-alike!(enum trace::Ending { Close, Eof, Reset });
+alike!(enum trace::Ending { Close, Eof, Reset, Abort });
 alike!(struct trace::Page { version, items, next, remaining, empty_continue, null_items });
 alike!(enum trace::WatchEvent {
     Change { kind, object, initial }, Bookmark { version, marker }, Error(a),

@@ -95,6 +95,10 @@ pub enum What {
     Delay(RequestId, u32),
     /// The server refuses connections for so many seconds. Another process's attempts leave no entry.
     Outage(u32),
+    /// Nothing gets out on this request's HTTP/2 connection any more.
+    Blackhole(RequestId),
+    /// The subject's bearer token expired, and its file got a new one.
+    TokenExpiry,
     /// The server sent something.
     Reply(RequestId, Reply),
     /// The subject dropped a connection that the server had not ended.

@@ -70,6 +70,11 @@ impl ClientCheck<'_> {
         Ok(())
     }
 
+    /// Serves the command over TLS, with HTTP/2 if it asks for that, and demands a bearer token.
+    pub fn use_tls(&mut self) {
+        self.client.use_tls();
+    }
+
     /// Runs the cases. Fails if the command cannot be started, or does not join.
     pub fn run(&self, cases: &[ClientCase]) -> Result<Report, Error> {
         let (report, _) = self.check(Mode::Client, cases)?;
@@ -108,7 +113,8 @@ impl ClientCheck<'_> {
         if player.is_interrupted() {
             report.inconclusive.push("the run was interrupted".into());
         }
-        report.inconclusive.extend(player.losses());
+        player.report_losses(&mut report);
+        report.note_transports(played.iter().map(|played| &played.recording.trace));
         evidence.report(&mut report);
         self.cover(&mut report, player.view, &played);
         report.notes.push("backs-off judges spacing and persistence, not growth or jitter".into());

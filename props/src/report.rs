@@ -16,7 +16,7 @@ mod save;
 mod tests;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -89,6 +89,8 @@ pub struct Report {
     pub checked: BTreeMap<String, Vec<String>>,
     /// For each subject, the rules that apply to it, but that no case gave it a chance to break.
     pub unexercised: BTreeMap<String, Vec<String>>,
+    /// For `list` and `watch`, each wire that another process sent them on, such as `HTTP/2, TLS, protobuf`.
+    pub transports: BTreeMap<String, BTreeSet<String>>,
     /// How many writes a pipeline made. They change nothing, so no rule has judged them.
     pub ignored_writes: u64,
     /// The rules that were not checked.

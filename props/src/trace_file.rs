@@ -87,6 +87,7 @@ impl TraceFile {
                 trace.subject.view,
                 trace.happenings().any(silent),
             );
+            report.note_transports([trace]);
         }
         report.note_exercised(&trace.subject.name, exercised(trace));
         (report.cases, report.build) = (1, Some(build.clone()));

@@ -12,10 +12,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use programs::{CURRENT, PAST};
+use programs::{CURRENT, IN_CI, PAST};
 use runner::{Judged, Runner, at_once};
 
-/// With no subcommand, runs `lint`, `check` and `field-bugs`.
+/// With no subcommand, runs `lint`, `check` of one client for each transport, and `field-bugs`.
 #[derive(clap::Args)]
 pub(crate) struct Clients {
     #[command(subcommand)]
@@ -71,7 +71,8 @@ impl Clients {
             None => {
                 lint::all()?;
                 let runner = Runner::build()?;
-                Check { clients: Vec::new(), runs: 1, update: false }.run(&runner)?;
+                Check { clients: IN_CI.map(String::from).into(), runs: 1, update: false }
+                    .run(&runner)?;
                 field_bugs::check(&runner)?;
             }
         }

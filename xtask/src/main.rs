@@ -1,8 +1,10 @@
 //! Contributor commands, run as `cargo xtask`.
 
+mod builds;
 mod clients;
 mod fixes;
 mod install;
+mod json;
 mod kube;
 mod maintainer;
 mod mutants;

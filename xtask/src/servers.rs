@@ -8,6 +8,7 @@ mod install;
 mod probe;
 mod process;
 mod served;
+mod table;
 
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -20,7 +21,7 @@ use crate::workspace;
 use cluster::{Cluster, Flavor};
 pub(crate) use install::kubectl;
 
-/// With no subcommand, runs every check.
+/// With no subcommand, runs every check but `table`.
 #[derive(clap::Args)]
 pub(crate) struct Servers {
     #[command(subcommand)]
@@ -46,6 +47,8 @@ enum Part {
     Fidelity(fidelity::Fidelity),
     /// Show kube's known findings with the real watcher against a real server
     Confirm(confirm::Confirm),
+    /// Probe real servers and fakes, for the table of servers against rules
+    Table(table::Table),
 }
 
 impl Servers {
@@ -59,6 +62,7 @@ impl Servers {
             Some(Part::Aggregated(aggregated)) => aggregated.run()?,
             Some(Part::Fidelity(fidelity)) => fidelity.run()?,
             Some(Part::Confirm(confirm)) => confirm.run()?,
+            Some(Part::Table(table)) => table.run().map(|()| true)?,
             None => {
                 probe::Probe::default().run()?
                     & served::run()?

@@ -11,9 +11,10 @@ fn a_client_may_watch_by_the_deprecated_path() {
 #[test]
 fn a_request_that_is_not_served_is_named_and_not_held_against_the_client() {
     let watch = "open 'configmaps?watch=1'";
+    let upgrade = r"Connection: upgrade\r\nUpgrade: websocket";
     let rows = [
         ("open_watch() { open watch/secrets; }".into(), "GET /api/v1/watch/secrets (404"),
-        (format!("open_watch() {{ {watch} 'Upgrade: websocket'; }}"), "WebSockets"),
+        (format!("open_watch() {{ {watch} $'{upgrade}'; }}"), "needs an Origin header"),
         (format!("open_watch() {{ {watch} 'Accept: application/cbor' || exit 1; }}"), "(406"),
         ("take() { open namespaces/a/configmaps/x; exit; }".into(), "(405"),
     ];

@@ -10,4 +10,5 @@ mod lines;
 mod mishaps;
 mod processes;
 mod script;
+mod transports;
 mod verdicts;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod connecting;
+mod fakes;
 mod mock;
 mod model;
 mod saved;

@@ -64,7 +64,8 @@ pub(crate) fn relay(
     rewrite: impl Fn(&str) -> Vec<u8>,
 ) -> io::Result<()> {
     let mut server = TcpStream::connect(url.trim_start_matches("http://"))?;
-    // HTTP/1.0 has no chunks to take apart.
+    // HTTP/1.0 has no chunks to take apart, and gzip would have no lines.
+    let request = request.replacen("accept-encoding: gzip\r\n", "", 1);
     server.write_all(request.replacen(" HTTP/1.1\r\n", " HTTP/1.0\r\n", 1).as_bytes())?;
     let mut lines = BufReader::new(server).lines().map_while(Result::ok);
     let status = lines.next().unwrap_or_default();

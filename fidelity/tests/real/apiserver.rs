@@ -54,6 +54,16 @@ impl Remote {
         Ok(response.with_context(|| format!("no answer to {uri}"))??)
     }
 
+    pub(crate) async fn get_with(
+        &self,
+        uri: &str,
+        headers: &[(&str, &str)],
+    ) -> Result<Response<Body>> {
+        let request =
+            headers.iter().fold(Request::get(uri), |it, (name, value)| it.header(*name, *value));
+        Ok(self.0.send(request.body(Body::empty())?).await?)
+    }
+
     /// The text of a successful GET with this `Accept` header.
     pub(crate) async fn text(&self, uri: &str, accept: &str) -> Result<String> {
         let request = Request::get(uri).header("accept", accept).body(Vec::new())?;

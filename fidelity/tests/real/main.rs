@@ -4,6 +4,8 @@ mod apiserver;
 mod confirm;
 mod deviations;
 mod differential;
+mod encodings;
+mod gzip;
 mod history;
 mod proxy;
 mod reading;

@@ -110,7 +110,7 @@ impl<'a> CaseLoop<'a> {
             let next = self.run.next(now);
             self.cuts.follow(self.run.current_step(), now);
             self.umpire.follow(self.run.current_step());
-            self.listener.set_down(self.run.is_down())?;
+            self.listener.keep_up(self.run.conditions())?;
             match next {
                 Move::Send => {
                     self.listener.send(self.run.outgoing(), self.run.server());

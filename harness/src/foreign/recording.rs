@@ -36,6 +36,8 @@ pub enum NoRecording {
     Unusable(String),
     /// The client got no further after these requests, which is no fault of its own.
     Unserved(Unserved),
+    /// The client did not get started with a kubeconfig whose token is in a file.
+    NoTokenFile,
     /// The machine gave the client too little CPU to tell anything.
     Starved,
     /// The caller asked to stop.
@@ -51,6 +53,9 @@ impl fmt::Display for NoRecording {
                     f,
                     "the command got no further after requests that watchcheck does not serve: {requests}"
                 )
+            }
+            Self::NoTokenFile => {
+                f.write_str("the command did not join with a kubeconfig that has a `tokenFile`")
             }
             Self::Starved => f.write_str("the machine is too slow or too busy to run the client"),
             Self::Cancelled => f.write_str("the run was cancelled"),

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use watchcheck_model::{Reply, Request, StepProgress};
+use watchcheck_model::{Reply, Request, StepProgress, Wire};
 
 use super::Patience;
 
@@ -79,8 +79,8 @@ impl Umpire {
         self.longest_pause = self.longest_pause.max(self.pause);
         (self.pause, self.asked_wait) = (Duration::ZERO, Duration::ZERO);
         self.attempts_settling += u32::from(settling && request.token.is_none());
-        // client-go draws a new timeout for each attempt.
-        let request = Some(Request { timeout: None, ..request.clone() });
+        // client-go draws a new timeout for each attempt, and any attempt may be on a new connection.
+        let request = Some(Request { timeout: None, wire: Wire::default(), ..request.clone() });
         if request != self.last_request {
             (self.last_request, self.refusals) = (request, 0);
         }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
+use watchcheck_model::api::Writer;
 use watchcheck_model::{RequestId, WatchEvent};
 
 use super::outbox::Outbox;
@@ -21,7 +22,7 @@ pub(super) struct Backlog {
     limit: usize,
     held: Arc<AtomicUsize>,
     outboxes: Vec<(RequestId, Weak<Outbox>)>,
-    events: HashMap<WatchEvent, Weak<Buffer>>,
+    events: HashMap<(WatchEvent, Writer), Weak<Buffer>>,
 }
 
 /// Counts towards the backlog for as long as it lives.
@@ -46,16 +47,16 @@ impl Backlog {
         Bytes::from_owner(Share(self.buffer(bytes)))
     }
 
-    /// Like [`hold`](Self::hold), but lets other watches [`find`](Self::find) the bytes.
-    pub(super) fn share(&mut self, event: &WatchEvent, bytes: Vec<u8>) -> Bytes {
+    /// Like [`hold`](Self::hold), but lets other watches of that form [`find`](Self::find) the bytes.
+    pub(super) fn share(&mut self, event: &WatchEvent, writer: Writer, bytes: Vec<u8>) -> Bytes {
         let buffer = self.buffer(bytes);
         self.events.retain(|_, buffer| buffer.strong_count() > 0);
-        self.events.insert(event.clone(), Arc::downgrade(&buffer));
+        self.events.insert((event.clone(), writer), Arc::downgrade(&buffer));
         Bytes::from_owner(Share(buffer))
     }
 
-    pub(super) fn find(&self, event: &WatchEvent) -> Option<Bytes> {
-        Some(Bytes::from_owner(Share(self.events.get(event)?.upgrade()?)))
+    pub(super) fn find(&self, event: &WatchEvent, writer: Writer) -> Option<Bytes> {
+        Some(Bytes::from_owner(Share(self.events.get(&(event.clone(), writer))?.upgrade()?)))
     }
 
     /// Cuts off readers until the rest fits, and gives their requests. The one that was `served`
@@ -132,12 +133,15 @@ mod tests {
     fn a_shared_event_counts_once() {
         let (mut backlog, outboxes) = with_readers(100);
         let event = WatchEvent::Bookmark { version: 1, marker: Marker::Absent };
+        let writer = Writer::default();
         for (id, outbox) in outboxes.iter().enumerate() {
-            let bytes = backlog.find(&event).unwrap_or_else(|| backlog.share(&event, vec![0; MIB]));
+            let bytes = backlog
+                .find(&event, writer)
+                .unwrap_or_else(|| backlog.share(&event, writer, vec![0; MIB]));
             outbox.post(Piece::Data(bytes), &Ticket::default());
             assert!(backlog.trim(id).is_empty());
         }
         drop(outboxes);
-        assert_eq!(backlog.find(&event), None);
+        assert_eq!(backlog.find(&event, writer), None);
     }
 }

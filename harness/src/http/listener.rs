@@ -2,22 +2,27 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Weak};
 
-use bytes::Bytes;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
-use watchcheck_model::api::{Api, Audience, Encoder, Resource, response_head};
-use watchcheck_model::{Reply, Request, RequestId, Server, ServerConfig};
+use watchcheck_model::api::{Api, Audience, Resource};
+use watchcheck_model::{
+    Conditions, Reply, Request, RequestId, Scenario, Server, ServerConfig, Step,
+};
 
-use super::backlog::{BACKLOG_BYTES_MAX, Backlog, SHARED_BYTES_MIN};
+use super::backlog::{BACKLOG_BYTES_MAX, Backlog};
+use super::link::Link;
 use super::notice::{Notice, PendingCall};
-use super::outbox::{Outbox, Piece, Ticket};
+use super::outbox::Ticket;
+use super::outlet::Outlet;
 use super::port::Port;
 use super::router::{Router, TurnedAway};
-use super::{connection, gzip};
+use super::tls::Tls;
+use super::tokens::Tokens;
+use super::{connection, kubeconfig};
 
 /// Something that a client did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,14 +33,29 @@ pub enum Incoming {
     HungUp(RequestId),
 }
 
-/// The way to one request's connection.
-struct Outlet {
-    outbox: Weak<Outbox>,
-    /// Whether the request allows gzip, and no headers have yet been sent without it.
-    may_gzip: bool,
+/// How a listener and its clients know each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Security {
+    /// They do not: it speaks plain HTTP/1, to anyone.
+    None,
+    /// It speaks TLS, with HTTP/2 by ALPN. Its kubeconfig has the authority and a bearer token.
+    Tls,
+    /// The same, but the token is in a file of its own, which some clients cannot read.
+    TlsWithTokenFile,
 }
 
-/// An HTTP/1.1 server that hands lists and watches of ConfigMaps to its owner, and answers
+impl Security {
+    /// What a scenario is played with.
+    pub fn of(scenario: &Scenario, tls: bool) -> Self {
+        match tls {
+            true if scenario.steps.contains(&Step::ExpireToken {}) => Self::TlsWithTokenFile,
+            true => Self::Tls,
+            false => Self::None,
+        }
+    }
+}
+
+/// A server that hands lists and watches of ConfigMaps to its owner, and answers
 /// discovery and everything else by itself. Dropping it closes every connection.
 pub struct Listener {
     port: Port,
@@ -46,6 +66,7 @@ pub struct Listener {
     ticket: Ticket,
     /// `None` during an outage.
     acceptor: Option<JoinHandle<()>>,
+    dead_link: Option<Arc<Link>>,
 }
 
 impl Listener {
@@ -54,9 +75,15 @@ impl Listener {
     /// # Panics
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
-    pub fn bind(server: &ServerConfig) -> io::Result<Self> {
+    pub fn bind(server: &ServerConfig, security: Security) -> io::Result<Self> {
         // That audience can make no calls.
-        Self::new((Ipv4Addr::LOCALHOST, 0).into(), Audience::Process, server, unbounded_channel().0)
+        Self::new(
+            (Ipv4Addr::LOCALHOST, 0).into(),
+            Audience::Process,
+            server,
+            security,
+            unbounded_channel().0,
+        )
     }
 
     /// Gets and writes of single objects go to `calls`.
@@ -64,21 +91,50 @@ impl Listener {
         address: SocketAddr,
         audience: Audience,
         server: &ServerConfig,
+        security: Security,
         calls: UnboundedSender<PendingCall>,
     ) -> io::Result<Self> {
         let port = Port::claim(address)?;
         let api = Api::new(Resource::config_maps().clone(), audience, server.versions);
         let (sender, notices) = unbounded_channel();
-        let router = Arc::new(Router::new(api, sender, calls, server.chunk_bytes));
+        let tls = match security {
+            Security::None => None,
+            Security::Tls => Some(Tls::new(address.ip(), Tokens::lasting()?)?),
+            Security::TlsWithTokenFile => Some(Tls::new(address.ip(), Tokens::in_file()?)?),
+        };
+        let router = Arc::new(Router::new(api, tls, sender, calls, server.chunk_bytes));
         let (outlets, ticket) = Default::default();
         let backlog = Backlog::new(BACKLOG_BYTES_MAX);
-        let mut listener = Self { port, router, notices, outlets, backlog, ticket, acceptor: None };
+        let mut listener = Self {
+            port,
+            router,
+            notices,
+            outlets,
+            backlog,
+            ticket,
+            acceptor: None,
+            dead_link: None,
+        };
         listener.set_down(false)?;
         Ok(listener)
     }
 
+    /// Makes these real. Call it before the replies of the same move are sent.
+    pub fn keep_up(&mut self, conditions: Conditions) -> io::Result<()> {
+        let Conditions { is_down, dead_connection, expired_tokens } = conditions;
+        if let Some(link) = self.dead_link.take_if(|link| Some(link.id) != dead_connection) {
+            link.disconnect.notify_one();
+        }
+        if let (Some(id), None) = (dead_connection, &self.dead_link) {
+            let mut links = self.outlets.values().filter_map(Outlet::link);
+            self.dead_link = links.find(|link| link.id == id).inspect(|link| link.kill());
+        }
+        self.router.tls.iter().try_for_each(|tls| tls.tokens.expire(expired_tokens))?;
+        self.set_down(is_down)
+    }
+
     /// While it is down, it has no connection, and the system refuses new ones.
-    pub fn set_down(&mut self, is_down: bool) -> io::Result<()> {
+    fn set_down(&mut self, is_down: bool) -> io::Result<()> {
         if is_down {
             self.acceptor.take().inspect(JoinHandle::abort);
         } else if self.acceptor.is_none() {
@@ -94,12 +150,12 @@ impl Listener {
 
     /// Such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        url(self.port.address)
+        kubeconfig::url(self.port.address, self.router.tls.as_ref())
     }
 
     /// The text of a kubeconfig whose one context is this server.
     pub fn kubeconfig(&self) -> String {
-        kubeconfig(&self.url())
+        kubeconfig::text(self.port.address, self.router.tls.as_ref())
     }
 
     /// How many HTTP requests of any kind have arrived, discovery included.
@@ -139,31 +195,15 @@ impl Listener {
         server: Server,
     ) -> Vec<RequestId> {
         let encoder = self.router.api.encoder(server);
-        let (mut unsent, mut cut_off) = (Vec::new(), Vec::new());
-        let mut replies = replies.into_iter().peekable();
+        let (mut replies, mut cut_off) = (replies.into_iter().peekable(), Vec::new());
         while let Some((id, reply)) = replies.next() {
             let Some(outlet) = self.outlets.get_mut(&id) else { continue };
-            // If the peer has gone, its notice is on the way.
-            let outbox = outlet.outbox.upgrade();
-            let post = |piece| _ = outbox.as_ref().map(|outbox| outbox.post(piece, &self.ticket));
-            let shared = encode(reply, encoder, &mut unsent, &mut self.backlog);
-            if let Some(mut head) = response_head(reply) {
-                if std::mem::take(&mut outlet.may_gzip) {
-                    gzip::compress_if_large(&mut head, &mut unsent);
-                }
-                post(Piece::Head(head));
+            let is_more = replies.peek().is_some_and(|next| next.0 == id);
+            let pieces = outlet.take(reply, is_more, (server, encoder), &mut self.backlog);
+            if let Some(outbox) = outlet.outbox.upgrade() {
+                pieces.into_iter().for_each(|piece| outbox.post(piece, &self.ticket));
             }
-            // Lines sent together are cut up together, so a chunk can hold several.
-            let more = reply.ending().is_none() && replies.peek().is_some_and(|next| next.0 == id);
-            if !unsent.is_empty() && (shared.is_some() || !more) {
-                post(Piece::Data(self.backlog.hold(std::mem::take(&mut unsent))));
-            }
-            if let Some(bytes) = shared {
-                post(Piece::Data(bytes));
-            }
-            // A request that has been read cannot be refused any more, so that is a reset too.
-            if let Some(ending) = reply.ending() {
-                post(Piece::End(ending));
+            if reply.ending().is_some() {
                 self.outlets.remove(&id);
             }
             cut_off.extend(self.backlog.trim(id));
@@ -180,7 +220,7 @@ impl Listener {
         match notice {
             Notice::Request(id, request, outbox) => {
                 self.backlog.add(id, outbox.clone());
-                self.outlets.insert(id, Outlet { outbox, may_gzip: request.gzip });
+                self.outlets.insert(id, Outlet::new(outbox, request.clone()));
                 Some(Incoming::Request(id, request))
             }
             Notice::Dropped(id) => self.outlets.remove(&id).map(|_| Incoming::HungUp(id)),
@@ -191,68 +231,5 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.acceptor.take().inspect(JoinHandle::abort);
-    }
-}
-
-/// Appends the reply's bytes to `out`. Those of a large event are shared, and returned instead.
-fn encode(
-    reply: &Reply,
-    encoder: Encoder,
-    out: &mut Vec<u8>,
-    backlog: &mut Backlog,
-) -> Option<Bytes> {
-    let event = if let Reply::Event(event) = reply { Some(event) } else { None };
-    event.and_then(|event| backlog.find(event)).or_else(|| {
-        let start = out.len();
-        encoder.write_body(reply, out);
-        let large = event.filter(|_| out.len() - start >= SHARED_BYTES_MIN)?;
-        Some(backlog.share(large, out.split_off(start)))
-    })
-}
-
-/// "Every interface" is no address to connect to, so it becomes loopback.
-fn url(mut address: SocketAddr) -> String {
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    format!("http://{address}")
-}
-
-/// Nothing checks the token, but kopf wants one. The JavaScript client refuses `http://` unless it
-/// may skip TLS verification.
-fn kubeconfig(url: &str) -> String {
-    format!(
-        r#"apiVersion: v1
-kind: Config
-current-context: watchcheck
-clusters:
-  - name: watchcheck
-    cluster:
-      server: "{url}"
-      insecure-skip-tls-verify: true
-users:
-  - name: watchcheck
-    user:
-      token: unchecked
-contexts:
-  - name: watchcheck
-    context:
-      cluster: watchcheck
-      user: watchcheck
-      namespace: default
-"#
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_url_names_an_address_that_a_client_can_reach() {
-        let url = |address: &str| super::url(address.parse().unwrap());
-        assert_eq!(url("0.0.0.0:80"), "http://127.0.0.1:80");
-        assert_eq!(url("[::]:80"), "http://[::1]:80");
-        assert_eq!(url("127.0.0.2:80"), "http://127.0.0.2:80");
     }
 }

@@ -8,13 +8,17 @@ use std::time::Instant;
 use bytes::Bytes;
 use http::Response;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 use watchcheck_model::Ending;
+
+use super::link::Link;
 
 /// A part of a response.
 pub(super) enum Piece {
     Head(Response<()>),
     Data(Bytes),
+    /// Data whose end will never come.
+    Torn(Bytes),
+    GoAway,
     End(Ending),
 }
 
@@ -24,8 +28,7 @@ pub(super) type Ticket = Arc<()>;
 /// The listener fills it, and the response's body empties it.
 pub(super) struct Outbox {
     queue: Mutex<Queue>,
-    /// Ends the connection. A stalled one never looks at its outbox.
-    disconnect: Arc<Notify>,
+    pub(super) link: Arc<Link>,
 }
 
 #[derive(Default)]
@@ -37,8 +40,8 @@ struct Queue {
 }
 
 impl Outbox {
-    pub(super) fn new(disconnect: Arc<Notify>) -> Self {
-        Self { queue: Mutex::default(), disconnect }
+    pub(super) fn new(link: Arc<Link>) -> Self {
+        Self { queue: Mutex::default(), link }
     }
 
     pub(super) fn post(&self, piece: Piece, ticket: &Ticket) {
@@ -54,7 +57,9 @@ impl Outbox {
     pub(super) fn poll_take(&self, cx: &Context<'_>, chunk_bytes: usize) -> Poll<(Piece, Ticket)> {
         let mut queue = self.queue.lock();
         let taken = match queue.pieces.front_mut() {
-            Some((Piece::Data(bytes), ticket)) if bytes.len() > chunk_bytes => {
+            Some((Piece::Data(bytes) | Piece::Torn(bytes), ticket))
+                if bytes.len() > chunk_bytes =>
+            {
                 Some((Piece::Data(bytes.split_to(chunk_bytes)), ticket.clone()))
             }
             _ => queue.pieces.pop_front(),
@@ -71,9 +76,9 @@ impl Outbox {
         self.queue.lock().waiting_since
     }
 
-    /// Frees what it holds at once, and has the connection reset.
+    /// Frees what it holds at once, and has the connection reset. A stalled one never looks in here.
     pub(super) fn abandon(&self) {
         *self.queue.lock() = Queue { abandoned: true, ..Queue::default() };
-        self.disconnect.notify_one();
+        self.link.disconnect.notify_one();
     }
 }

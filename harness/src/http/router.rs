@@ -1,42 +1,47 @@
 //! Takes each HTTP request to whoever the model's API says must answer it.
 
-use std::io;
+use std::error::Error;
+use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::Response;
-use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use http::request::Parts;
+use http_body::Body;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use watchcheck_model::api::{Answer, Api, BODY_BYTES_MAX, Call, Head, Outcome, Route, too_large};
-use watchcheck_model::{Request, RequestId, Status};
+use watchcheck_model::{Carrier, Request, RequestId, Status};
 
+use super::exchange::Exchange;
+use super::link::Link;
 use super::notice::{Notice, PendingCall};
 use super::outbox::Outbox;
-use super::socket::SocketState;
-use super::streamed::Streamed;
+use super::tls::Tls;
+use super::tokens::Shown;
 use super::unserved::Unserved;
+use super::websocket;
 
 /// How long a real server waits for a request's body.
 const BODY_TIME_MAX: Duration = Duration::from_secs(60);
 /// hyper copies each chunk, so a larger one would be held once more for each stalled reader.
 const CHUNK_BYTES_MAX: usize = 256 << 10;
 
-type Body = Either<Full<Bytes>, Streamed>;
-
 /// What all connections of one listener share.
 pub(super) struct Router {
     pub(super) requests_seen: AtomicU64,
     pub(super) turned_away: Mutex<TurnedAway>,
     pub(super) api: Api,
+    pub(super) tls: Option<Tls>,
+    pub(super) chunk_bytes: usize,
     notices: UnboundedSender<Notice>,
     calls: UnboundedSender<PendingCall>,
     next_id: Mutex<RequestId>,
-    chunk_bytes: usize,
+    links: AtomicU32,
 }
 
 /// The requests that were not served.
@@ -47,9 +52,18 @@ pub(crate) struct TurnedAway {
     pub(crate) lately: Unserved,
 }
 
+/// What became of a request.
+pub(super) enum Handled {
+    Whole(Response<Vec<u8>>),
+    Lane(Exchange),
+    /// With the answer to its handshake, should the watch open.
+    WebSocket(Exchange, Response<()>),
+}
+
 impl Router {
     pub(super) fn new(
         api: Api,
+        tls: Option<Tls>,
         notices: UnboundedSender<Notice>,
         calls: UnboundedSender<PendingCall>,
         chunk_bytes: Option<u32>,
@@ -58,39 +72,81 @@ impl Router {
             requests_seen: 0.into(),
             turned_away: Mutex::default(),
             api,
+            tls,
+            chunk_bytes: chunk_bytes.map_or(CHUNK_BYTES_MAX, |bytes| bytes.max(1) as usize),
             notices,
             calls,
             next_id: 0.into(),
-            chunk_bytes: chunk_bytes.map_or(CHUNK_BYTES_MAX, |bytes| bytes.max(1) as usize),
+            links: 0.into(),
         }
     }
 
-    pub(super) async fn respond(
+    pub(super) fn new_link(&self) -> Arc<Link> {
+        Arc::new(Link::new(self.links.fetch_add(1, Relaxed).wrapping_add(1)))
+    }
+
+    /// Notes something that is less than a request.
+    pub(super) fn turn_away(&self, what: &str, why: impl Display) {
+        self.note(&Unserved::garbled(what, &why.to_string()));
+    }
+
+    pub(super) async fn handle(
         &self,
-        request: http::Request<Incoming>,
-        socket_state: Arc<Mutex<SocketState>>,
-    ) -> io::Result<Response<Body>> {
-        self.requests_seen.fetch_add(1, Ordering::Relaxed);
-        let (method, uri) = (request.method().clone(), request.uri().clone());
-        let outcome = match self.api.route(Head::of(&request)) {
-            Route::Lane(request) => {
-                let mut body = self.hand_over(request, socket_state);
-                return Ok(body.head().await?.map(|()| Either::Right(body)));
+        request: http::Request<impl Body<Error: Error + Send + Sync + 'static>>,
+        link: &Arc<Link>,
+        carrier: Carrier,
+    ) -> Handled {
+        self.requests_seen.fetch_add(1, Relaxed);
+        let (parts, body) = request.into_parts();
+        let head = Head::from_parts(&parts);
+        let outcome = match (self.authenticate(&parts), self.api.route(head)) {
+            (Err(refusal), _) => Err(refusal),
+            // The lane answers an expired token itself, so that the trace shows it.
+            (Ok(token), Route::Lane(mut request)) => {
+                (request.wire.tls, request.wire.token) = (self.tls.is_some(), token.from_file);
+                match self.hand_over(request, &parts, link, carrier) {
+                    Ok(handled) => return handled,
+                    Err(refusal) => Err(refusal),
+                }
             }
-            Route::Call(call) => self.call(call, request.into_body()).await,
-            Route::Fixed(outcome) => outcome,
+            (Ok(Shown { has_expired: true, .. }), _) => {
+                return whole(Err(Status::typical(401)), head);
+            }
+            (Ok(_), Route::Call(call)) => self.call(call, body).await,
+            (Ok(_), Route::Fixed(outcome)) => outcome,
         };
         if let Err(status) = &outcome {
-            let refused = Unserved::one(&method, &uri, status);
-            let mut turned_away = self.turned_away.lock();
-            turned_away.ever.add(&refused);
-            turned_away.lately.add(&refused);
+            self.note(&Unserved::one(&parts.method, &parts.uri, status));
         }
-        let Answer { head, body, .. } = outcome.unwrap_or_else(Answer::failure);
-        Ok(head.map(|()| Either::Left(Full::from(body))))
+        whole(outcome, head)
     }
 
-    async fn call(&self, call: Call, body: Incoming) -> Outcome {
+    fn authenticate(&self, request: &Parts) -> Result<Shown, Box<Status>> {
+        match &self.tls {
+            Some(tls) if request.uri.path().trim_end_matches('/') != "/version" => {
+                tls.tokens.shown(&request.headers).ok_or_else(|| {
+                    Status::new(
+                        401,
+                        "Unauthorized",
+                        "the request lacks the kubeconfig's bearer token",
+                    )
+                })
+            }
+            _ => Ok(Shown::default()),
+        }
+    }
+
+    fn note(&self, refused: &Unserved) {
+        let mut turned_away = self.turned_away.lock();
+        turned_away.ever.add(refused);
+        turned_away.lately.add(refused);
+    }
+
+    async fn call(
+        &self,
+        call: Call,
+        body: impl Body<Error: Error + Send + Sync + 'static>,
+    ) -> Outcome {
         let body = read_body(body).await?;
         let (outcome, answered) = oneshot::channel();
         // If the server is stopping, the sender is dropped and so no answer comes.
@@ -98,21 +154,42 @@ impl Router {
         answered.await.map_err(|_| Status::typical(503))?
     }
 
-    fn hand_over(&self, request: Request, socket_state: Arc<Mutex<SocketState>>) -> Streamed {
+    fn hand_over(
+        &self,
+        mut request: Request,
+        parts: &Parts,
+        link: &Arc<Link>,
+        carrier: Carrier,
+    ) -> Result<Handled, Box<Status>> {
+        let is_upgrade = request.wire.carrier == Carrier::WebSocket;
+        let acceptance = is_upgrade.then(|| websocket::accept(parts)).transpose()?;
+        if !is_upgrade {
+            request.wire.carrier = carrier;
+        }
         self.turned_away.lock().lately = Unserved::default();
-        let outbox = Arc::new(Outbox::new(socket_state.lock().disconnect.clone()));
+        let (outbox, is_binary) = (Arc::new(Outbox::new(link.clone())), request.wire.protobuf);
         // Held while sending, so that the ids arrive in order.
         let mut next_id = self.next_id.lock();
         let id = *next_id;
         *next_id += 1;
         // If the listener has gone, this connection is about to be closed.
         let _ = self.notices.send(Notice::Request(id, Box::new(request), Arc::downgrade(&outbox)));
-        let (notices, chunk_bytes) = (self.notices.clone(), self.chunk_bytes);
-        Streamed { id, notices, outbox, socket_state, chunk_bytes }
+        let exchange = Exchange { id, notices: self.notices.clone(), outbox, is_binary };
+        Ok(match acceptance {
+            Some(acceptance) => Handled::WebSocket(exchange, acceptance),
+            None => Handled::Lane(exchange),
+        })
     }
 }
 
-async fn read_body(body: Incoming) -> Result<Bytes, Box<Status>> {
+fn whole(outcome: Outcome, request: Head) -> Handled {
+    let Answer { head, body, .. } = outcome.unwrap_or_else(Answer::failure).encoded_for(request);
+    Handled::Whole(head.map(|()| body))
+}
+
+async fn read_body(
+    body: impl Body<Error: Error + Send + Sync + 'static>,
+) -> Result<Bytes, Box<Status>> {
     match tokio::time::timeout(BODY_TIME_MAX, Limited::new(body, BODY_BYTES_MAX).collect()).await {
         Ok(Ok(collected)) => Ok(collected.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),

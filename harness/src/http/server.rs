@@ -12,7 +12,7 @@ use watchcheck_model::api::Audience;
 use watchcheck_model::{Line, Millis, Move, OpenRun, RequestId, Scenario};
 
 use super::backlog::BACKLOG_BYTES_MAX;
-use super::listener::{Incoming, Listener};
+use super::listener::{Incoming, Listener, Security};
 use super::notice::PendingCall;
 use super::seeded::{Saboteur, ServerFault};
 
@@ -35,6 +35,7 @@ type OnLine = Box<dyn FnMut(Line) + Send>;
 pub struct ModelServer {
     scenario: Scenario,
     address: SocketAddr,
+    tls: bool,
     bookmark_period: Duration,
     fault: Option<ServerFault>,
     on_line: OnLine,
@@ -46,15 +47,21 @@ impl ModelServer {
         Self {
             scenario: scenario.clone(),
             address: (Ipv4Addr::LOCALHOST, 0).into(),
+            tls: false,
             bookmark_period: BOOKMARK_PERIOD,
             fault: None,
             on_line: Box::new(drop),
         }
     }
 
-    /// Listens here instead. There is no authentication: whoever can connect can write.
+    /// Listens here instead. Without [`tls`](Self::tls), whoever can connect can write.
     pub fn address(self, address: SocketAddr) -> Self {
         Self { address, ..self }
+    }
+
+    /// Speaks TLS and HTTP/2, and demands a bearer token. The kubeconfig has all that this takes.
+    pub fn tls(self) -> Self {
+        Self { tls: true, ..self }
     }
 
     /// Sends bookmarks this often, instead of once a minute.
@@ -78,7 +85,14 @@ impl ModelServer {
         let (call_sender, calls) = unbounded_channel();
         let listener = {
             let _context = runtime.enter();
-            Listener::new(self.address, Audience::Anyone, &self.scenario.server, call_sender)?
+            let security = Security::of(&self.scenario, self.tls);
+            Listener::new(
+                self.address,
+                Audience::Anyone,
+                &self.scenario.server,
+                security,
+                call_sender,
+            )?
         };
         let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
         let service = Service {
@@ -158,6 +172,11 @@ impl Service {
         let run = &mut self.run;
         loop {
             let next = run.next(now);
+            if let Err(error) = self.listener.keep_up(run.conditions()) {
+                let (action, detail) =
+                    ("fails".into(), format!("it cannot play this step: {error}"));
+                (self.on_line)(Line { entry: 0, at: now, actor: "server", action, detail });
+            }
             let cut_off = match &mut self.saboteur {
                 None => self.listener.send(run.outgoing(), run.server()),
                 Some(saboteur) => {
@@ -168,10 +187,6 @@ impl Service {
             };
             let cut_off = cut_off.into_iter().map(|id| cut_off_line(now, id));
             run.take_lines().into_iter().chain(cut_off).for_each(&mut self.on_line);
-            if let Err(error) = self.listener.set_down(run.is_down()) {
-                let (action, detail) = ("down".into(), format!("it cannot listen again: {error}"));
-                (self.on_line)(Line { entry: 0, at: now, actor: "server", action, detail });
-            }
             if let Move::Wait(until) = next {
                 return until;
             }

@@ -1,35 +1,32 @@
-//! A socket that tells the response on it when its bytes have been flushed.
+//! A connection's bytes, above any TLS. It tells its link of each flush.
 
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 
-use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
-use tokio::sync::Notify;
-use watchcheck_model::Ending;
 
-use super::outbox::Ticket;
+use super::link::Link;
 
-/// What a socket shares with the response on it. hyper drops its write buffer when a body fails,
-/// so a body gives out a piece only once the one before has been flushed.
-#[derive(Default)]
-pub(super) struct SocketState {
-    pub(super) unflushed: Option<Ticket>,
-    pub(super) waiting: Option<Waker>,
-    pub(super) cut: Option<(Ending, Ticket)>,
-    /// Resets the connection, whatever it is doing.
-    pub(super) disconnect: Arc<Notify>,
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+pub(super) struct Socket<'a> {
+    stream: Box<dyn Stream + 'a>,
+    pub(super) link: Arc<Link>,
+    /// Longer writes go out in pieces.
+    pub(super) write_bytes_max: usize,
 }
 
-pub(super) struct Socket {
-    pub(super) stream: TcpStream,
-    pub(super) socket_state: Arc<Mutex<SocketState>>,
+impl<'a> Socket<'a> {
+    pub(super) fn new(stream: impl Stream + 'a, link: Arc<Link>) -> Self {
+        Self { stream: Box::new(stream), link, write_bytes_max: usize::MAX }
+    }
 }
 
-impl AsyncRead for Socket {
+impl AsyncRead for Socket<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -39,27 +36,30 @@ impl AsyncRead for Socket {
     }
 }
 
-impl AsyncWrite for Socket {
+impl AsyncWrite for Socket<'_> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
+        if self.link.is_dead() {
+            return Poll::Ready(Ok(bytes.len()));
+        }
+        let piece = &bytes[..bytes.len().min(self.write_bytes_max)];
+        Pin::new(&mut self.stream).poll_write(cx, piece)
     }
 
-    /// hyper calls this when its own buffer is empty.
+    /// Each protocol's library calls this when its own buffer is empty.
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(Pin::new(&mut self.stream).poll_flush(cx))?;
-        let mut socket_state = self.socket_state.lock();
-        socket_state.unflushed = None;
-        if let Some(body) = socket_state.waiting.take() {
-            body.wake();
-        }
+        self.link.note_flush();
         Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.link.is_dead() {
+            return Poll::Ready(Ok(()));
+        }
         Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }

@@ -30,6 +30,11 @@ impl Unserved {
         }
     }
 
+    /// A handshake or a frame that could not be read.
+    pub(super) fn garbled(what: &str, why: &str) -> Self {
+        Self { count: 1, named: [format!("{what} ({why:.200})")].into(), ..Self::default() }
+    }
+
     /// Adds those of `other`.
     pub fn add(&mut self, other: &Self) {
         self.count += other.count;

@@ -116,8 +116,8 @@ impl Shared {
     /// Takes a request of the subject's, unless the run is over.
     pub(super) fn receive(&mut self, head: Head) -> Option<Receipt> {
         let receipt = self.act_on_api(|run, now, api| run.receive(now, api, head))?;
-        if let Receipt::Queued { form, .. } = receipt {
-            self.pipes.open(form);
+        if let Receipt::Queued { writer, .. } = receipt {
+            self.pipes.open(writer);
         }
         Some(receipt)
     }

@@ -1,19 +1,13 @@
 //! The connections from the server to the subject, one for each request.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::task::Waker;
 
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use http::header::CONTENT_ENCODING;
-use http::{HeaderValue, Response};
-use watchcheck_model::api::{Encoder, response_head};
-use watchcheck_model::{Ending, Form, Reply, RequestId};
-
-/// The checksum and length that end a gzip member.
-const GZIP_TRAILER: usize = 8;
+use http::Response;
+use watchcheck_model::api::{Encoder, Writer};
+use watchcheck_model::{Ending, Reply, RequestId};
 
 /// A watcher has one connection at a time, so only the newest few can be open. Looking at all of them
 /// before each move would make a long run quadratic.
@@ -35,9 +29,8 @@ pub(super) struct Pipe {
     /// Set while the subject waits for more.
     pub(super) reader: Option<Waker>,
     abandoned: bool,
-    form: Form,
+    writer: Writer,
     began: bool,
-    has_member: bool,
 }
 
 impl Pipes {
@@ -47,8 +40,8 @@ impl Pipes {
     }
 
     /// Adds the pipe of the next request.
-    pub(super) fn open(&mut self, form: Form) {
-        self.all.push(Pipe { form, ..Pipe::default() });
+    pub(super) fn open(&mut self, writer: Writer) {
+        self.all.push(Pipe { writer, ..Pipe::default() });
     }
 
     pub(super) fn get(&mut self, id: RequestId) -> &mut Pipe {
@@ -75,9 +68,12 @@ impl Pipes {
         let mut replies = replies.peekable();
         while let Some((id, reply)) = replies.next() {
             let pipe = &mut self.all[id];
-            pipe.take(reply, encoder.metadata_only(pipe.form.metadata_only), &mut self.encoded);
+            pipe.take(reply, encoder, &mut self.encoded);
             // Lines sent together are cut up together, so a chunk can hold several.
-            if replies.peek().is_none_or(|(next, _)| *next != id) {
+            if replies.peek().is_none_or(|(next, _)| *next != id)
+                || pipe.writer.flushes_after(reply)
+            {
+                pipe.writer.flush(&mut self.encoded);
                 pipe.push(&self.encoded, self.chunk_bytes);
                 self.encoded.clear();
             }
@@ -89,41 +85,15 @@ impl Pipe {
     /// Takes a reply's head and ending, and appends its body to `out`.
     fn take(&mut self, reply: &Reply, encoder: Encoder, out: &mut Vec<u8>) {
         self.ending = reply.ending();
+        let head = self.writer.write(reply, encoder, out);
         if !self.began {
-            self.begin(reply);
+            self.head = match reply {
+                Reply::Refused => Some(Err(io::ErrorKind::ConnectionRefused.into())),
+                Reply::End(_) => Some(Err(io::ErrorKind::ConnectionReset.into())),
+                _ => head.map(Ok),
+            };
+            self.began = self.head.is_some();
         }
-        let start = out.len();
-        encoder.write_body(reply, out);
-        // Each event is a member of its own, as from Kubernetes 1.37.
-        // No bytes at all would be a broken body, so one that ends well has a member at least.
-        let ends_empty = self.ending == Some(Ending::Close) && !self.has_member;
-        if self.form.gzip && (out.len() > start || ends_empty) {
-            self.has_member = true;
-            let plain = out.split_off(start);
-            let mut member = GzEncoder::new(&mut *out, Compression::none());
-            let written = member.write_all(&plain).and_then(|()| member.finish().map(drop));
-            written.expect("memory takes every write");
-            if matches!(reply, Reply::Fragment(..)) {
-                out.truncate(out.len() - GZIP_TRAILER);
-            }
-        }
-    }
-
-    fn begin(&mut self, reply: &Reply) {
-        // A real server does not compress an answer as short as an error.
-        self.form.gzip &= matches!(reply, Reply::Page(_) | Reply::Headers | Reply::Silence);
-        self.head = match (response_head(reply), reply) {
-            (Some(mut head), _) => {
-                if self.form.gzip {
-                    head.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-                }
-                Some(Ok(head))
-            }
-            (None, Reply::Refused) => Some(Err(io::ErrorKind::ConnectionRefused.into())),
-            (None, Reply::End(_)) => Some(Err(io::ErrorKind::ConnectionReset.into())),
-            (None, _) => None,
-        };
-        self.began = self.head.is_some();
     }
 
     fn push(&mut self, bytes: &[u8], chunk_bytes: usize) {

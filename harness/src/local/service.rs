@@ -117,7 +117,7 @@ impl http_body::Body for ResponseBody {
             // Like hyper's, a broken body fails once and then ends.
             Some(match std::mem::replace(pipe.ending.as_mut()?, Ending::Close) {
                 Ending::Close => None,
-                Ending::Reset => Some(Err(io::ErrorKind::ConnectionReset.into())),
+                Ending::Reset | Ending::Abort => Some(Err(io::ErrorKind::ConnectionReset.into())),
                 Ending::Eof => {
                     // hyper's wording, which kube matches on.
                     let message = "unexpected EOF during chunk size line";

@@ -12,14 +12,20 @@ use http::Response;
 use http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
 
+use super::websocket::Messages;
 use crate::kube::connect::RawBody;
 
 /// This much gzip is at most about 1 MiB of text, so the readers' limits on size still hold.
 const GZIP_BYTES_AT_ONCE: usize = 1024;
 
 pub(super) struct Body {
-    raw: RawBody,
+    raw: Source,
     gzip: Option<Gzip>,
+}
+
+enum Source {
+    Http(RawBody),
+    WebSocket(Box<Messages>),
 }
 
 struct Gzip {
@@ -37,7 +43,11 @@ impl Body {
             undecoded: Bytes::new(),
             begun: false,
         });
-        Self { raw: answer.into_body(), gzip }
+        Self { raw: Source::Http(answer.into_body()), gzip }
+    }
+
+    pub(super) fn of_messages(messages: Messages) -> Self {
+        Self { raw: Source::WebSocket(messages.into()), gzip: None }
     }
 
     /// The next bytes, or how the body broke. Nothing is lost if the future is dropped.
@@ -76,8 +86,11 @@ impl Gzip {
     }
 }
 
-async fn next_raw(body: &mut RawBody) -> Option<Result<Bytes, String>> {
-    let frame = body.frame().await?;
+async fn next_raw(source: &mut Source) -> Option<Result<Bytes, String>> {
+    let frame = match source {
+        Source::Http(body) => body.frame().await?,
+        Source::WebSocket(messages) => return messages.next_line().await,
+    };
     Some(frame.map(|frame| frame.into_data().unwrap_or_default()).map_err(|error| {
         let error: &dyn std::error::Error = &error;
         let causes = std::iter::successors(Some(error), |error| (*error).source());

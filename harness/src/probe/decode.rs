@@ -37,6 +37,8 @@ struct Labels {
     run: Option<String>,
     #[serde(rename = "watchcheck.dev/picked")]
     picked: Option<String>,
+    #[serde(rename = "watchcheck.dev/write")]
+    write: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -151,11 +153,15 @@ impl Decoder<'_> {
     fn item(&self, object: Envelope) -> Result<Item, Flaw> {
         let metadata = object.metadata.unwrap_or_default();
         let labels = metadata.labels.unwrap_or_default();
+        let version = metadata.resource_version.unwrap_or_default();
+        let own = labels.run.as_deref() == Some(self.run);
+        let write = labels.write.filter(|_| own && version.is_empty());
         let item = Item {
             namespace: metadata.namespace.unwrap_or_default(),
             name: metadata.name.unwrap_or_default(),
-            version: metadata.resource_version.unwrap_or_default(),
-            own: labels.run.as_deref() == Some(self.run),
+            version,
+            stamp: write.map(|number| format!("write-{number:.20}")).unwrap_or_default(),
+            own,
             picked: labels.picked.as_deref() == Some(self.run),
         };
         let size = item.namespace.len() + item.name.len() + item.version.len();

@@ -31,7 +31,14 @@ fn event(bytes: &[u8]) -> Result<(FrameKind, Item), Flaw> {
 
 fn item() -> impl Strategy<Value = Item> {
     ("[a-z]{0,3}", "[a-z\n\"é]{1,4}", "[0-9a]{0,3}", any::<(bool, bool)>()).prop_map(
-        |(namespace, name, version, (own, picked))| Item { namespace, name, version, own, picked },
+        |(namespace, name, version, (own, picked))| Item {
+            namespace,
+            name,
+            version,
+            own,
+            picked,
+            ..Item::default()
+        },
     )
 }
 

@@ -190,7 +190,7 @@ impl Transcriber {
         let (opened, opening) = oneshot::channel::<()>();
         let recorder = Arc::clone(self);
         self.readers.lock().spawn(async move {
-            let answer = recorder.transport.open(Method::GET, &url, None).await;
+            let answer = recorder.transport.watch(&url).await;
             drop(opened);
             let ending = match answer {
                 Ok(body) => recorder.read(index, body).await,

@@ -12,6 +12,7 @@ use watchcheck_model::server_check::Rejection;
 use super::body::Body;
 use super::decode;
 use super::halt::Halt;
+use super::websocket::Handshake;
 use crate::kube::connect::{Connection, RawBody, SendError};
 use crate::redact::Redactor;
 
@@ -22,6 +23,8 @@ const THROTTLED_TRIES_MAX: u32 = 4;
 pub(super) struct Transport {
     pub(super) connection: Connection,
     pub(super) timeout: Duration,
+    /// Whether watches are WebSockets.
+    pub(super) websocket: bool,
     deadline: Instant,
     stop: Option<&'static AtomicBool>,
 }
@@ -52,7 +55,7 @@ impl Transport {
         budget: Duration,
         stop: Option<&'static AtomicBool>,
     ) -> Self {
-        Self { connection, timeout, deadline: Instant::now() + budget, stop }
+        Self { connection, timeout, websocket: false, deadline: Instant::now() + budget, stop }
     }
 
     pub(super) fn redactor(&self) -> &Redactor {
@@ -80,20 +83,32 @@ impl Transport {
         }
     }
 
-    /// Sends a request and waits, without a bound, for a successful status line.
-    pub(super) async fn open(
+    /// Sends a watch and waits, without a bound, for a successful status line.
+    pub(super) async fn watch(&self, url: &str) -> Result<Body, Failure> {
+        let handshake = self.websocket.then(|| Handshake::new(self.connection.url()));
+        self.open(Method::GET, url, None, handshake).await
+    }
+
+    async fn open(
         &self,
         method: Method,
         url: &str,
         body: Option<&Value>,
+        handshake: Option<Handshake>,
     ) -> Result<Body, Failure> {
         let mut tries = 0;
         loop {
             tries += 1;
-            let request = build(method.clone(), url, body)
+            let request = build(method.clone(), url, body, handshake.as_ref())
                 .map_err(|error| Failure::Send(SendError::Broken(error.to_string())))?;
             let response = self.connection.send(request).await.map_err(Failure::Send)?;
             let status = response.status();
+            if let Some(handshake) = handshake.as_ref().filter(|_| status.as_u16() < 300) {
+                let messages = handshake.finish(response).await;
+                return messages
+                    .map(Body::of_messages)
+                    .map_err(|why| Failure::Send(SendError::Broken(why)));
+            }
             if status.is_success() {
                 return Ok(Body::of(response));
             }
@@ -122,7 +137,8 @@ impl Transport {
         url: &str,
         body: Option<&Value>,
     ) -> Result<Vec<u8>, Failure> {
-        let exchange = async { read(self.open(method, url, body).await?, BODY_BYTES_MAX).await };
+        let exchange =
+            async { read(self.open(method, url, body, None).await?, BODY_BYTES_MAX).await };
         match timeout(self.timeout, exchange).await {
             Ok(outcome) => outcome,
             Err(_) if self.connection.awaits_token() => Err(Failure::Send(SendError::Unreachable(
@@ -164,16 +180,22 @@ pub(super) fn explain_refusal(refusal: &Rejection) -> String {
     }
 }
 
-fn build(method: Method, url: &str, body: Option<&Value>) -> http::Result<Request<Vec<u8>>> {
+fn build(
+    method: Method,
+    url: &str,
+    body: Option<&Value>,
+    handshake: Option<&Handshake>,
+) -> http::Result<Request<Vec<u8>>> {
+    let media_type =
+        if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
     let request = Request::builder()
         .method(method)
         .uri(url)
         .header(ACCEPT, "application/json")
         .header(USER_AGENT, concat!("watchcheck/", env!("CARGO_PKG_VERSION")));
+    let request = handshake.into_iter().fold(request, |request, it| it.begin(request));
     match body {
-        Some(body) => {
-            request.header(CONTENT_TYPE, "application/json").body(body.to_string().into())
-        }
+        Some(body) => request.header(CONTENT_TYPE, media_type).body(body.to_string().into()),
         None => request.body(Vec::new()),
     }
 }

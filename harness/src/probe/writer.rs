@@ -33,11 +33,24 @@ pub(super) struct Writer<'a> {
     /// The names that may exist, each noted before its create was sent.
     made: BTreeSet<String>,
     count: usize,
+    /// Whether the server has turned out to know no `PUT`.
+    patches: bool,
 }
 
 impl<'a> Writer<'a> {
     pub(super) fn new(recorder: &'a Transcriber, template: &'a Template) -> Self {
-        Self { recorder, template, stored: BTreeMap::new(), made: BTreeSet::new(), count: 0 }
+        Self {
+            recorder,
+            template,
+            stored: BTreeMap::new(),
+            made: BTreeSet::new(),
+            count: 0,
+            patches: false,
+        }
+    }
+
+    pub(super) fn patches(&self) -> bool {
+        self.patches
     }
 
     /// Makes one write and records it. After a failure the history is unknown, so the probe ends.
@@ -74,11 +87,10 @@ impl<'a> Writer<'a> {
             Some(before) => self.url(&before.name),
             None => collection.path(&collection.namespace),
         };
-        let has_new_version =
-            before.as_ref().map(|item| &item.version) != item.as_ref().map(|item| &item.version);
+        let is_new_state = before.as_ref().map(Item::state) != item.as_ref().map(Item::state);
         let write = Write { url, sent, ended: self.recorder.now(), before, after: item };
         // A server that dropped the change owes neither an event nor a version for it.
-        if has_new_version {
+        if is_new_state {
             self.recorder.transcript().writes.push(write);
         } else if took_effect {
             self.recorder.transcript().unversioned_write.get_or_insert(write);
@@ -116,7 +128,16 @@ impl<'a> Writer<'a> {
             let Some(current) = self.stored.get(name) else { return Ok(None) };
             let (mut object, url) = (current.json.clone(), self.url(&current.item.name));
             self.label(&mut object, current.item.picked != toggle);
-            match self.exchange(Method::PUT, &url, Some(&object)).await {
+            let (method, body) = match self.patches {
+                true => (Method::PATCH, label_patch(&object)),
+                false => (Method::PUT, object),
+            };
+            match self.exchange(method, &url, Some(&body)).await {
+                Err(failure)
+                    if !self.patches && matches!(failure.code(), Some(404 | 405 | 501)) =>
+                {
+                    self.patches = true;
+                }
                 Err(failure) if failure.code() == Some(409) && conflicts < CONFLICTS_MAX => {
                     conflicts += 1;
                     let current = self.exchange(Method::GET, &url, None).await?;
@@ -209,9 +230,19 @@ impl<'a> Writer<'a> {
         let json = json.filter(|json| json["metadata"].is_object());
         let item = self.recorder.decoder().object(&bytes).ok();
         let ours = |item: &Item| item.name.contains(&self.recorder.collection.run);
-        match item.filter(|item| ours(item) && !item.version.is_empty()).zip(json) {
+        match item.filter(|item| ours(item) && item.is_told_apart()).zip(json) {
             Some((item, json)) => Ok(Stored { item, json }),
-            None => Err(Failure::Unusable("the answer is not that object with a version")),
+            None => {
+                Err(Failure::Unusable("the answer is not that object with a version or its labels"))
+            }
         }
     }
+}
+
+/// A merge patch that gives an object these labels.
+fn label_patch(object: &Value) -> Value {
+    let mut labels = object["metadata"]["labels"].clone();
+    // A null removes it.
+    labels[PICKED_LABEL] = labels.get(PICKED_LABEL).cloned().unwrap_or_default();
+    json!({"metadata": {"labels": labels}})
 }

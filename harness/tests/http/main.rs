@@ -2,7 +2,11 @@
 #![cfg(feature = "net")]
 
 mod client;
+mod encodings;
 mod objects;
+mod peer;
 mod seeded;
 mod served;
+mod tls;
 mod transport;
+mod websocket;

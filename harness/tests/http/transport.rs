@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use watchcheck_harness::http::{Incoming, Listener};
+use watchcheck_harness::http::{Incoming, Listener, Security};
 use watchcheck_model::api;
 use watchcheck_model::{
     CollectionId, Ending, Key, Labels, Marker, Reply, Request, RequestId, Server, ServerConfig,
@@ -73,8 +73,11 @@ fn page(objects: u32) -> Reply {
 
 #[tokio::test]
 async fn one_connection_carries_several_requests_in_small_chunks() {
-    let mut listener =
-        Listener::bind(&ServerConfig { chunk_bytes: Some(7), ..Default::default() }).unwrap();
+    let mut listener = Listener::bind(
+        &ServerConfig { chunk_bytes: Some(7), ..Default::default() },
+        Security::None,
+    )
+    .unwrap();
     let mut stream = connect(&listener).await;
     for expected_id in 0..2 {
         get(&mut stream, WATCH, "").await;
@@ -96,7 +99,7 @@ async fn one_connection_carries_several_requests_in_small_chunks() {
 async fn a_break_comes_after_the_bytes_before_it() {
     for (ending, error) in [(Ending::Eof, None), (Ending::Reset, Some(ErrorKind::ConnectionReset))]
     {
-        let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+        let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
         let (id, _) = asked(&mut listener).await;
@@ -114,7 +117,7 @@ async fn a_break_comes_after_the_bytes_before_it() {
 
 #[tokio::test]
 async fn a_refusal_resets_the_connection_and_keeps_the_port() {
-    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
     for _ in 0..2 {
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
@@ -126,7 +129,7 @@ async fn a_refusal_resets_the_connection_and_keeps_the_port() {
 
 #[tokio::test]
 async fn a_hang_up_is_reported_before_and_after_the_headers() {
-    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
     for reply in [Reply::Silence, Reply::Headers] {
         let mut stream = connect(&listener).await;
         get(&mut stream, WATCH, "").await;
@@ -144,7 +147,7 @@ async fn a_hang_up_is_reported_before_and_after_the_headers() {
 
 #[tokio::test]
 async fn only_a_large_list_is_compressed_and_only_on_request() {
-    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
     let mut stream = connect(&listener).await;
     let cases = [(1000, "br, gzip", true), (1000, "gzip;q=0", false), (3, "gzip", false)];
     for (objects, codings, compressed) in cases {
@@ -164,18 +167,21 @@ async fn only_a_large_list_is_compressed_and_only_on_request() {
 
 #[tokio::test]
 async fn all_but_lists_and_watches_is_answered_inside() {
-    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
     let aggregated = "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
     let protobuf = "Accept: application/vnd.kubernetes.protobuf";
+    let upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n";
     let cases = [
         ("/version/", String::new(), 200, "gitVersion"),
-        ("/api", format!("{aggregated},application/json\r\n"), 200, "APIVersions"),
+        ("/api", format!("{aggregated},application/json\r\n"), 200, "APIGroupDiscoveryList"),
+        ("/api", format!("{aggregated}2,application/json\r\n"), 200, "APIVersions"),
         ("/apis", format!("{protobuf}, */*\r\n"), 200, "APIGroupList"),
         ("/api/v1?timeout=32s", "Upgrade: h2c\r\n".into(), 200, "configmaps"),
         ("/api/v1/namespaces/a", String::new(), 200, "Active"),
-        ("/api", format!("{aggregated}\r\n"), 406, "NotAcceptable"),
-        (WATCH, format!("{protobuf}\r\n"), 406, "NotAcceptable"),
-        (WATCH, "Upgrade: websocket\r\n".into(), 503, "WebSockets"),
+        ("/api/v1", format!("{aggregated}\r\n"), 406, "NotAcceptable"),
+        (WATCH, "Accept: application/cbor\r\n".into(), 406, "NotAcceptable"),
+        (WATCH, upgrade.into(), 403, "Origin"),
+        (WATCH, format!("{upgrade}Origin: http://test\r\n"), 400, "sec-websocket-version"),
         ("/api/v1/pods", String::new(), 404, "NotFound"),
         ("/api/v1/namespaces/a/configmaps/x", String::new(), 405, "MethodNotAllowed"),
     ];
@@ -184,7 +190,7 @@ async fn all_but_lists_and_watches_is_answered_inside() {
         get(&mut stream, path, headers).await;
         let answer = read_until(&mut stream, "}\n").await;
         assert!(answer.starts_with(&format!("HTTP/1.1 {code}")), "{path}: {answer}");
-        assert!(answer.contains(word), "{path}: {answer}");
+        assert!(answer.to_lowercase().contains(&word.to_lowercase()), "{path}: {answer}");
     }
     assert_eq!(listener.requests_seen(), cases.len() as u64);
     assert_eq!(listener.try_next(), None);
@@ -192,7 +198,7 @@ async fn all_but_lists_and_watches_is_answered_inside() {
 
 #[tokio::test]
 async fn dropping_the_listener_closes_its_connections() {
-    let mut listener = Listener::bind(&ServerConfig::default()).unwrap();
+    let mut listener = Listener::bind(&ServerConfig::default(), Security::None).unwrap();
     let mut idle = connect(&listener).await;
     get(&mut idle, "/api", "").await;
     read_until(&mut idle, "}\n").await;

@@ -4,7 +4,10 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Response, StatusCode};
 use serde_json::Value;
 
+use super::head::Head;
 use super::json::Encoder;
+use super::negotiate::{self, Form};
+use super::protobuf;
 use crate::{BodyFormat, Reply, Status};
 
 /// An answer, or the refusal in its place.
@@ -25,6 +28,25 @@ impl Answer {
     /// A refusal, as JSON.
     pub fn failure(status: Box<Status>) -> Self {
         Self::of(&[Reply::Failure(status, BodyFormat::Json)], Encoder::config_maps())
+    }
+
+    /// The same as protobuf, if the request prefers that and its kind has one.
+    #[must_use]
+    pub fn encoded_for(mut self, request: Head) -> Self {
+        let choice = negotiate::choose(request.headers, |it| it.form != Form::AggregatedDiscovery);
+        if choice.is_ok_and(|choice| choice.protobuf)
+            && let Ok(json) = serde_json::from_slice(&self.body)
+            && let Some(body) = protobuf::from_json(&json)
+        {
+            self.body = body;
+            self = self.with_type(protobuf::MEDIA_TYPE);
+        }
+        self
+    }
+
+    pub(super) fn with_type(mut self, media_type: &'static str) -> Self {
+        self.head.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+        self
     }
 
     /// These replies, of which the first begins a response.

@@ -1,21 +1,19 @@
 //! A get or a write of one object, from its HTTP request to an operation on the store.
 
-pub(super) mod protobuf;
-
 use http::Method;
 use http::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::head::Head;
-use super::negotiate;
 use super::path::ApiPath;
+use super::protobuf::MEDIA_TYPE as PROTOBUF;
+use super::{negotiate, protobuf};
 use crate::Status;
 
 /// A real server's limit on a request.
 pub const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
 
 const JSON: &str = "application/json";
-const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 /// The two differ only in lists, and no list of a ConfigMap is served.
 const PATCHES: [&str; 2] =
     ["application/merge-patch+json", "application/strategic-merge-patch+json"];
@@ -52,6 +50,7 @@ pub(super) struct Operation<'a> {
     pub(super) dry_run: bool,
     /// Whether an unknown field is an error.
     pub(super) strict: bool,
+    pub(super) metadata_only: bool,
 }
 
 impl Call {
@@ -66,6 +65,10 @@ impl Call {
             media_type: media_type.trim().into(),
             query: head.query().into(),
         }
+    }
+
+    pub(super) fn metadata_only(self, metadata_only: bool) -> Self {
+        Self { metadata_only, ..self }
     }
 
     pub(super) fn decode(&self, body: &[u8]) -> Result<Operation<'_>, Box<Status>> {
@@ -89,7 +92,15 @@ impl Call {
         };
         let strict = parameter("fieldValidation").is_some_and(|(_, value)| value == "Strict");
         let (namespace, name) = (&self.namespace, self.name.as_deref().unwrap_or_default());
-        Ok(Operation { verb, namespace, name, body, dry_run, strict })
+        Ok(Operation {
+            verb,
+            namespace,
+            name,
+            body,
+            dry_run,
+            strict,
+            metadata_only: self.metadata_only,
+        })
     }
 }
 

@@ -2,9 +2,60 @@
 
 use serde_json::{Value, json};
 
-/// The fixed document at `path`, if there is one.
-pub(super) fn document(path: &str) -> Option<Value> {
-    Some(match path.strip_suffix('/').unwrap_or(path) {
+use super::answer::{Answer, Outcome};
+use super::call::method_not_allowed;
+use super::head::Head;
+use super::negotiate::{self, Choice, Form};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+/// `None` unless the path has a fixed document.
+pub(super) fn answer(head: Head) -> Option<Outcome> {
+    let path = head.uri.path().strip_suffix('/').unwrap_or(head.uri.path());
+    let (plain, aggregated) = (document(path)?, aggregated(path));
+    let is_offered = |Choice { protobuf, form }| {
+        !protobuf
+            && (form == Form::Whole || (form == Form::AggregatedDiscovery && aggregated.is_some()))
+    };
+    Some(negotiate::choose(head.headers, is_offered).and_then(|choice| match aggregated {
+        _ if !head.is_get() => Err(method_not_allowed()),
+        Some(list) if choice.form != Form::Whole => Ok(Answer::json(&list).with_type(AGGREGATED)),
+        _ => Ok(Answer::json(&plain)),
+    }))
+}
+
+/// All groups under a root with their resources, in one answer.
+fn aggregated(path: &str) -> Option<Value> {
+    let resource = |plain: &Value| {
+        json!({
+            "resource": plain["name"],
+            "responseKind": {"group": "", "version": "", "kind": plain["kind"]},
+            "scope": if plain["namespaced"] == true { "Namespaced" } else { "Cluster" },
+            "singularResource": plain["singularName"],
+            "verbs": plain["verbs"],
+            "shortNames": plain["shortNames"],
+        })
+    };
+    let groups = match path {
+        "/api" => {
+            let resources: Vec<_> =
+                resources()["resources"].as_array()?.iter().map(resource).collect();
+            let version = json!({"version": "v1", "resources": resources, "freshness": "Current"});
+            json!([{"metadata": {}, "versions": [version]}])
+        }
+        "/apis" => json!([]),
+        _ => return None,
+    };
+    Some(json!({
+        "kind": "APIGroupDiscoveryList",
+        "apiVersion": "apidiscovery.k8s.io/v2",
+        "metadata": {},
+        "items": groups,
+    }))
+}
+
+fn document(path: &str) -> Option<Value> {
+    Some(match path {
         "/version" => version(),
         "/api" => {
             json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []})

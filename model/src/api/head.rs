@@ -16,6 +16,11 @@ impl<'a> Head<'a> {
         Self { method: request.method(), uri: request.uri(), headers: request.headers() }
     }
 
+    /// The same, from a request that has been taken apart.
+    pub fn from_parts(parts: &'a http::request::Parts) -> Self {
+        Self { method: &parts.method, uri: &parts.uri, headers: &parts.headers }
+    }
+
     pub(super) fn is_get(self) -> bool {
         self.method == Method::GET
     }

@@ -115,7 +115,9 @@ impl<'a> Encoder<'a> {
                 let longest = (out.len() - start).saturating_sub(2);
                 return out.truncate(start + longest.min(*bytes as usize));
             }
-            Reply::Refused | Reply::Headers | Reply::Silence | Reply::End(_) => return,
+            Reply::Refused | Reply::Headers | Reply::Silence | Reply::GoAway | Reply::End(_) => {
+                return;
+            }
         }
         out.push(b'\n');
     }

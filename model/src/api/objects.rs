@@ -132,7 +132,7 @@ impl Handler<'_> {
             return Err(too_large());
         }
         if self.operation.dry_run {
-            return Ok(preview);
+            return Ok(self.answer_encoder().lone_object(&object, Some(&content)));
         }
         if self.store.contents(self.collection).bytes() + preview.len() > WRITTEN_BYTES_MAX {
             let message = "the store keeps every write and is full: restart the server";
@@ -143,7 +143,11 @@ impl Handler<'_> {
     }
 
     fn encode(&self, object: &Object) -> Vec<u8> {
-        self.encoder().lone_object(object, self.store.contents(self.collection).of(object))
+        self.answer_encoder().lone_object(object, self.store.contents(self.collection).of(object))
+    }
+
+    fn answer_encoder(&self) -> Encoder<'static> {
+        self.encoder().metadata_only(self.operation.metadata_only)
     }
 
     fn encoder(&self) -> Encoder<'static> {
@@ -151,7 +155,9 @@ impl Handler<'_> {
     }
 
     fn to_json(&self, object: &Object) -> Value {
-        serde_json::from_slice(&self.encode(object)).expect("we write well-formed JSON")
+        let content = self.store.contents(self.collection).of(object);
+        serde_json::from_slice(&self.encoder().lone_object(object, content))
+            .expect("we write well-formed JSON")
     }
 
     /// An empty UID or version asks for nothing.

@@ -3,8 +3,8 @@
 use super::{Delayed, Serving, Stalled};
 use crate::rules::silence_allowed;
 use crate::{
-    Aim, Annotation, BodyFormat, Breach, Ending, Marker, Millis, NO_VERSION, Reply, Request,
-    RequestId, Server, Status, WatchEvent, What,
+    Aim, Annotation, BodyFormat, Breach, Carrier, Ending, Marker, Millis, NO_VERSION, Reply,
+    Request, RequestId, Server, Status, WatchEvent, What,
 };
 
 /// A step that acts on a connection. It may suit a waiting request, an open watch, or both.
@@ -44,6 +44,7 @@ pub(crate) enum ToWatch {
     EndAfter { events: u32, status: Option<u16> },
     Delay { seconds: u32 },
     Stall,
+    GoAway,
 }
 
 impl WireStep {
@@ -59,6 +60,11 @@ impl WireStep {
             ToRequest::Lag { .. } => server.reads_replica(request),
             ToRequest::Behind { .. } => {
                 server.reads_replica(request) || server.awaits_replica(request)
+            }
+            ToRequest::Cut { ending: Ending::Abort, .. }
+                if request.wire.carrier == Carrier::Http1 =>
+            {
+                false
             }
             // A watch meets these once it is open.
             ToRequest::OmitVersion
@@ -128,7 +134,19 @@ impl Serving<'_> {
     pub(crate) fn act_on_watch(&mut self, act: ToWatch) -> Option<()> {
         let (open, server) = (self.lane.watches.last_mut()?, self.server);
         let (id, watch) = (open.id, &mut open.watch);
+        let carrier = self.journal.request(id).wire.carrier;
         match act {
+            ToWatch::GoAway | ToWatch::Cut { ending: Ending::Abort, .. }
+                if carrier == Carrier::Http1 =>
+            {
+                return None;
+            }
+            ToWatch::GoAway => {
+                self.send(id, Reply::GoAway);
+                if carrier == Carrier::WebSocket {
+                    self.send(id, Reply::End(Ending::Close));
+                }
+            }
             ToWatch::Deliver => {
                 let event = watch.next(server)?;
                 self.send(id, Reply::Event(event));

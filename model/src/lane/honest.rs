@@ -29,7 +29,9 @@ impl Serving<'_> {
 
     /// Answers a request from a replica that has reached `replica`.
     pub(super) fn answer(&mut self, id: RequestId, replica: Version) {
-        if self.journal.request(id).watch {
+        if self.lane.has_expired(self.journal.request(id)) {
+            self.send(id, Reply::Failure(Status::typical(401), BodyFormat::Json));
+        } else if self.journal.request(id).watch {
             self.open_watch(id, replica);
         } else {
             let page = self.list(id, replica);

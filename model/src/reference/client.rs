@@ -78,7 +78,7 @@ impl<'a> Client<'a> {
             return self.lose_position("an object cannot be read");
         }
         match reply {
-            Reply::Headers | Reply::Silence | Reply::Fragment(..) => {}
+            Reply::Headers | Reply::Silence | Reply::GoAway | Reply::Fragment(..) => {}
             Reply::Refused => self.fail(None, "connection refused"),
             Reply::Failure(status, _) | Reply::Event(WatchEvent::Error(status)) => {
                 self.refused(status)

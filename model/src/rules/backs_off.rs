@@ -319,7 +319,8 @@ fn check_persistence(trace: &Trace, out: &mut Verdicts) {
     let Some(contact) = last_contact.filter(|_| *ending == What::End) else { return };
     let connected = matches!(
         contact.what,
-        What::Ask(_) | What::Reply(_, Reply::Headers | Reply::Event(_) | Reply::Silence)
+        What::Ask(_)
+            | What::Reply(_, Reply::Headers | Reply::Event(_) | Reply::Silence | Reply::GoAway)
     );
     let idle = trace.entries[last].at - contact.at;
     if !connected && idle >= GIVEN_UP {

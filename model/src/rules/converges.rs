@@ -21,6 +21,7 @@ pub(super) static RULE: ClientRule = ClientRule {
         "retries-watch-after-410-event",
         "retries-list-after-410",
         "retries-too-large-version",
+        OLD_TOKEN,
         STALE_AFTER_RESTORE,
         "no-fallback-to-plain-list",
         "server-sent-no-end-marker",
@@ -40,6 +41,7 @@ pub(super) static RULE: ClientRule = ClientRule {
 };
 
 const STALE_AFTER_RESTORE: &str = "stale-after-restore";
+const OLD_TOKEN: &str = "retries-with-expired-token";
 
 /// A run with an object in it settles.
 fn chance(trace: &Trace) -> Option<usize> {
@@ -70,6 +72,11 @@ fn check(trace: &Trace, out: &mut Verdicts) {
     let contrast = || cache.contrast(trace, Version::MAX);
     if let Some((cause, entry)) = hopeless_retry(trace) {
         out.report(cause, entry, contrast);
+    } else if let Some(entry) = retry_with_old_token(trace) {
+        // Not every token file is renewed, so a client may be meant for those that are not.
+        out.report_at(Level::Should, OLD_TOKEN, entry, || {
+            ("the new token from its file".into(), "the expired one, for minutes".into())
+        });
     } else if let Some(entry) = refused_stream(trace).filter(|_| outside && unsynced) {
         out.report_at(Level::Should, "no-fallback-to-plain-list", entry, || {
             ("a plain list once streaming lists are refused".into(), "it never listed".into())
@@ -147,6 +154,15 @@ fn refused_stream(trace: &Trace) -> Option<usize> {
     );
     let streams = |request: &Request| request.watch && request.resumes_from().is_none();
     refusal.filter(|_| trace.requests.iter().all(streams))
+}
+
+/// The last request, if it follows a token's expiry and still has that token.
+fn retry_with_old_token(trace: &Trace) -> Option<usize> {
+    let expiries = trace.happenings().filter(|(_, what)| **what == What::TokenExpiry).count();
+    let last = trace.entries.iter().rposition(|entry| matches!(entry.what, What::Ask(_)))?;
+    let is_old = (trace.requests.last()?.wire.token? as usize) < expiries;
+    let is_retry = trace.entries[..last].iter().any(|entry| entry.what == What::TokenExpiry);
+    (is_old && is_retry).then_some(last)
 }
 
 /// If the run ends with one request being told over and over that its version cannot be had: the cause

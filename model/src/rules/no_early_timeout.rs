@@ -1,7 +1,7 @@
 //! `no-early-timeout`
 
 use super::{ClientRule, Harm, Level, Needs, Rule, Span, Topic, Verdicts};
-use crate::{Millis, Observation, Reply, RequestId, Trace, View, What};
+use crate::{Clock, Millis, Observation, Reply, RequestId, Trace, View, What};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -26,6 +26,8 @@ const SLOW: Millis = 30_000;
 pub(super) const QUIET: Millis = 60_000;
 /// A hang-up sooner than this after a reply is a reaction to that, and no timeout.
 const REACTION: Millis = 1500;
+/// A process on a busy machine may get through no more of an object than this before it reacts.
+const BYTES_READ_EACH_MILLISECOND: u32 = 100;
 
 /// An answer is slow, or a watch is quiet for long enough to be taken for dead.
 fn chance(trace: &Trace) -> Option<usize> {
@@ -55,7 +57,7 @@ fn check(trace: &Trace, out: &mut Verdicts) {
         let asked = trace.requests[id].timeout.map(|seconds| seconds.saturating_mul(500));
         let (due, at) = (usual.min(asked.unwrap_or(usual)), trace.entries[index].at);
         // A real process starts its timer a little before the server sees its request.
-        if at - last_heard >= REACTION && at - began + REACTION < due {
+        if at >= last_heard + REACTION && at - began + REACTION < due {
             out.report(cause, index, || {
                 let actual = format!("a hang-up after {} s", (at - began + 500) / 1000);
                 (format!("patience for {} s", due / 1000), actual)
@@ -86,10 +88,11 @@ fn healthy_wait(trace: &Trace, id: RequestId, until: usize) -> Option<Wait> {
             What::Reply(answered, reply) if *answered == id => {
                 let is_rejected = complained_at.is_some_and(|at| at - entry.at < REACTION)
                     || reply.has_undecodable();
-                if *reply == Reply::Silence || is_rejected {
+                if matches!(reply, Reply::Silence | Reply::GoAway) || is_rejected {
                     return None;
                 }
-                last.get_or_insert((entry.at, false));
+                let (heard, _) = last.get_or_insert((entry.at, false));
+                *heard = (entry.at + reading_time(trace, reply)).max(*heard);
             }
             // It may give up one connection over the trouble of another.
             What::Reply(_, reply) if reply.status().is_some() || reply.ending().is_some() => {
@@ -99,4 +102,9 @@ fn healthy_wait(trace: &Trace, id: RequestId, until: usize) -> Option<Wait> {
         }
     }
     None
+}
+
+fn reading_time(trace: &Trace, reply: &Reply) -> Millis {
+    let objects = reply.objects().iter().filter(|_| trace.subject.clock() == Clock::Real);
+    objects.map(|object| Millis::from(object.details.filling / BYTES_READ_EACH_MILLISECOND)).sum()
 }

@@ -98,7 +98,7 @@ fn trouble_in(reply: &Reply, so_far: Option<&'static str>) -> Option<&'static st
         Reply::Refused | Reply::Failure(..) => Some("reload-after-failed-request"),
         Reply::Event(WatchEvent::Error(_)) => Some("reload-after-error-event"),
         Reply::Silence => Some("reload-after-silence"),
-        Reply::End(Ending::Close) => so_far.or(Some("reload-after-close")),
+        Reply::GoAway | Reply::End(Ending::Close) => so_far.or(Some("reload-after-close")),
         Reply::End(_) => so_far.or(Some("reload-after-break")),
         Reply::Headers | Reply::Page(_) => None,
         Reply::Event(_) | Reply::Fragment(..) => so_far,

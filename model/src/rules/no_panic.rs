@@ -70,7 +70,7 @@ fn last_answer(trace: &Trace) -> &'static str {
     match (replies.next(), ending) {
         (Some(Reply::Event(WatchEvent::Error(_))), _) => "error-event",
         (Some(Reply::Fragment(..)), _) => "cut-body",
-        (_, Some(Reply::End(Ending::Close))) => "close",
+        (_, Some(Reply::End(Ending::Close))) | (Some(Reply::GoAway), None) => "close",
         (_, Some(_)) => "break",
         (Some(Reply::Refused), _) => "refused-connection",
         (Some(Reply::Failure(..)), _) => "http-error",

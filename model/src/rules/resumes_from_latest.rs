@@ -85,7 +85,9 @@ fn check(trace: &Trace, out: &mut Verdicts) {
                 }
             }
             // A reset can destroy what another process had not yet read.
-            What::Reply(_, Reply::End(Ending::Reset)) if outside => window.bookmark = 0,
+            What::Reply(_, Reply::End(Ending::Reset | Ending::Abort)) if outside => {
+                window.bookmark = 0
+            }
             What::Cache(changes) if outside && served.is_whole() => {
                 let printed = changes.iter().filter_map(|(_, version)| *version).max();
                 // A late line can stem from before a relist that went back in time.

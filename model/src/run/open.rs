@@ -7,7 +7,7 @@ use super::stage::{PLAYED, Stage};
 use super::{Move, Timing};
 use crate::api::{Api, Call, Outcome};
 use crate::describe::Teller;
-use crate::{Line, Millis, Reply, Request, RequestId, Scenario, Server, Version, What};
+use crate::{Conditions, Line, Millis, Reply, Request, RequestId, Scenario, Server, Version, What};
 
 /// Later than any real run gets, and small enough to add to.
 const NEVER: Millis = Timing::ENDLESS.patience;
@@ -84,9 +84,9 @@ impl OpenRun {
         self.stage.journal.outgoing()
     }
 
-    /// Whether connections are to be refused now.
-    pub fn is_down(&self) -> bool {
-        self.script.is_down()
+    /// What the transport is to keep up now.
+    pub fn conditions(&self) -> Conditions {
+        self.script.conditions(&self.stage)
     }
 
     /// The played collection.

@@ -2,7 +2,7 @@
 //! decides by itself when the subject has had its chance.
 
 use super::{Run, StepProgress, Timing};
-use crate::{Key, Millis, RequestId, Version};
+use crate::{Conditions, Key, Millis, RequestId, Version};
 
 impl Timing {
     /// The run never stops waiting by itself.
@@ -23,12 +23,15 @@ impl Run {
     /// Whether a step is letting time pass, or keeping the subject waiting.
     pub fn is_pausing(&self) -> bool {
         let lane = &self.stage.lane;
-        lane.stalled().is_some() || lane.delayed().is_some() || self.script.is_at_timed_step()
+        lane.stalled().is_some()
+            || lane.delayed().is_some()
+            || self.script.is_at_timed_step()
+            || self.script.awaits_recovery()
     }
 
-    /// Whether connections are to be refused now.
-    pub fn is_down(&self) -> bool {
-        self.script.is_down()
+    /// What the transport is to keep up now.
+    pub fn conditions(&self) -> Conditions {
+        self.script.conditions(&self.stage)
     }
 
     /// Whether the subject's cache has anything under `key`.

@@ -5,7 +5,7 @@ use http::Method;
 use super::Run;
 use super::attribution::{Attribution, Owner};
 use super::stage::PLAYED;
-use crate::api::{Answer, Api, Head, Route};
+use crate::api::{Answer, Api, Head, Route, Writer};
 use crate::{Key, Millis, RequestId, Settings, Version};
 
 /// How many different early calls are remembered.
@@ -18,20 +18,11 @@ pub enum Receipt {
     Queued {
         /// Its place among the run's requests.
         id: RequestId,
-        /// How it wants its replies.
-        form: Form,
+        /// What turns them into bytes.
+        writer: Writer,
     },
     /// It is not, and stays out of the trace.
     Answered(Box<Answer>),
-}
-
-/// How a request wants its replies written.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Form {
-    /// Whether it asks for metadata alone.
-    pub metadata_only: bool,
-    /// Whether it allows gzip.
-    pub gzip: bool,
 }
 
 /// What a pipeline did beside watching.
@@ -56,8 +47,8 @@ impl Run {
                 if !may_be_aside
                     || self.lists.record(&request, &self.stage, &self.held_to) == Owner::Watcher
                 {
-                    let form = Form { metadata_only: request.metadata_only, gzip: request.gzip };
-                    return Receipt::Queued { id: self.ask(now, request), form };
+                    let writer = Writer::new(&request, self.stage.server());
+                    return Receipt::Queued { id: self.ask(now, request), writer };
                 }
                 self.asides.read_store = true;
                 api.whole_list(self.stage.server(), &request)

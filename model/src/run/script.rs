@@ -4,9 +4,12 @@ use super::Move;
 use super::consumers::Consumers;
 use super::service::{ATTEMPTS_PER_STEP, Service};
 use super::stage::Stage;
-use crate::lane::WireStep;
+use crate::lane::{Serving, WireStep};
 use crate::step::Effect;
-use crate::{Aim, Ending, Marker, Millis, Reply, Step, WatchEvent, What};
+use crate::{Aim, Conditions, Ending, Marker, Millis, Reply, Step, WatchEvent, What};
+
+/// Kubernetes suggests that a token file is read again every five minutes. A backoff may add one.
+const TOKEN_RENEWAL: Millis = 360_000;
 
 /// The steps, and how far they have been played.
 #[derive(Clone, Debug)]
@@ -57,9 +60,21 @@ impl Script {
         self.steps.get(self.index).is_some_and(Step::is_timed)
     }
 
-    /// Whether an outage is under way.
-    pub(super) fn is_down(&self) -> bool {
-        self.applied > 0 && matches!(self.steps.get(self.index), Some(Step::Outage { .. }))
+    /// Whether the current step has struck, and gives the subject minutes to find its way out.
+    pub(super) fn awaits_recovery(&self) -> bool {
+        matches!(self.struck(), Some(Step::Blackhole {} | Step::ExpireToken {}))
+    }
+
+    pub(super) fn conditions(&self, stage: &Stage) -> Conditions {
+        Conditions {
+            is_down: matches!(self.struck(), Some(Step::Outage { .. })),
+            dead_connection: stage.lane.blackhole().map(|hole| hole.connection),
+            expired_tokens: stage.lane.expired_tokens(),
+        }
+    }
+
+    fn struck(&self) -> Option<&Step> {
+        self.steps.get(self.index).filter(|_| self.applied > 0)
     }
 
     /// Works on the current step. `None` means that it has ended, and the next may begin.
@@ -86,6 +101,12 @@ impl Script {
             Effect::Sync => self.service.sync(stage),
             Effect::Wait { seconds } => self.wait(stage, seconds),
             Effect::Outage { seconds } => self.stay_down(stage, seconds),
+            Effect::Blackhole if self.applied > 0 => await_other_connection(stage),
+            Effect::Blackhole => self.strike_when_synced(stage, |it| it.open_blackhole()),
+            Effect::ExpireToken if self.applied > 0 => {
+                self.service.await_new_token(stage, TOKEN_RENEWAL)
+            }
+            Effect::ExpireToken => self.strike_when_synced(stage, |it| it.expire_token()),
         };
         if next.is_none() {
             if self.applied == 0 && !is_service {
@@ -158,6 +179,19 @@ impl Script {
         Some(Move::Send)
     }
 
+    fn strike_when_synced(
+        &mut self,
+        stage: &mut Stage,
+        strike: fn(&mut Serving) -> Option<()>,
+    ) -> Option<Move> {
+        self.service.sync(stage).or_else(|| {
+            strike(&mut stage.serving())?;
+            self.applied = 1;
+            self.service.restart();
+            Some(Move::Send)
+        })
+    }
+
     fn wait(&mut self, stage: &mut Stage, seconds: u32) -> Option<Move> {
         let next = self.service.serve_for(stage, Millis::from(seconds) * 1000);
         self.spell_out(stage, next)
@@ -195,6 +229,19 @@ impl Script {
         (self.index, self.applied) = (index, 0);
         self.service.restart();
     }
+}
+
+/// Keeps a dead connection dead, until the subject asks on another or is overdue.
+fn await_other_connection(stage: &mut Stage) -> Option<Move> {
+    let overdue_at = stage.lane.blackhole()?.overdue_at;
+    if stage.serving().swallow_requests() {
+        return Some(Move::Send);
+    }
+    if stage.lane.next_pending().is_none() && stage.journal.now() < overdue_at {
+        return Some(Move::Wait(overdue_at));
+    }
+    stage.serving().close_blackhole();
+    Some(Move::Send)
 }
 
 /// The steps that make the same move as a timed step did, told by the move's first reply.

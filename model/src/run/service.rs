@@ -82,6 +82,17 @@ impl Service {
         }
     }
 
+    /// Turns away requests with an expired token, until one has the new token or this long has passed.
+    pub(super) fn await_new_token(&mut self, stage: &mut Stage, length: Millis) -> Option<Move> {
+        let next = stage.lane.next_pending().map(|id| stage.journal.request(id));
+        if next.is_some_and(|request| !stage.lane.has_expired(request)) {
+            return None;
+        }
+        // A client that retries every second is in no loop, and may read its file in a minute.
+        self.attempts = 0;
+        self.serve_for(stage, length)
+    }
+
     pub(super) fn answer_next(&mut self, stage: &mut Stage, attempts_max: u32) -> Option<Move> {
         let request = stage.journal.request(stage.lane.next_pending()?);
         // Following a fresh token is progress, however long the list.

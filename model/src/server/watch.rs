@@ -26,13 +26,19 @@ pub struct Watch {
 }
 
 impl Server<'_> {
+    /// Whether it takes this watch for a streaming list with an end marker. A client need not have
+    /// asked for that in so many words.
+    pub(crate) fn owes_marker(self, request: &Request) -> bool {
+        opens_with_state(request) && request.bookmarks && !self.has(Quirk::NoStreamingLists)
+    }
+
     /// Opens a watch on a replica whose cache has reached `replica`.
     pub fn watch(self, request: &Request, replica: Version) -> Result<Watch, Refusal> {
         let streaming_lists = !self.has(Quirk::NoStreamingLists);
         validate(request, streaming_lists).map_err(Refusal::Http)?;
         let held = if self.reads_replica(request) { replica } else { self.version() };
         let (whole_state, cached) = (opens_with_state(request), !self.has(Quirk::NoWatchCache));
-        let marker_due = whole_state && streaming_lists && request.bookmarks;
+        let marker_due = self.owes_marker(request);
         if marker_due && cached && self.has(Quirk::FailingStreamingLists) {
             return Err(Refusal::InStream(Status::no_progress_requests()));
         }

@@ -215,7 +215,8 @@ impl Transcript {
     ) -> Option<Vec<&'a Item>> {
         let (_, after) = self.latest_lists(selection).find(|(list, _)| list.sent > to)?;
         let kept = states(&after.items);
-        Some(before.items.iter().filter(|item| kept.contains(&item.state())).collect())
+        let is_kept = |item: &&Item| item.is_told_apart() && kept.contains(&item.state());
+        Some(before.items.iter().filter(is_kept).collect())
     }
 }
 

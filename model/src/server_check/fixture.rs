@@ -1,4 +1,5 @@
 //! Writes transcripts for tests. Objects are spelled `[namespace/]name@version`, with `*` if picked.
+//! One without a version has `write-N` in its place.
 
 use std::time::Duration;
 
@@ -12,7 +13,10 @@ fn item(text: &str) -> Item {
     let (name, version) = text.trim_end_matches('*').split_once('@').unwrap();
     let (namespace, name) = name.split_once('/').unwrap_or(("", name));
     let [namespace, name, version] = [namespace, name, version].map(str::to_owned);
-    Item { namespace, name, version, own: true, picked: text.ends_with('*') }
+    let is_stamp = version.starts_with("write-");
+    let (version, stamp) =
+        if is_stamp { (String::new(), version) } else { (version, String::new()) };
+    Item { namespace, name, version, stamp, own: true, picked: text.ends_with('*') }
 }
 
 pub(super) fn all() -> Query {

@@ -99,10 +99,10 @@ impl Query {
         Self { selection: selection.clone(), ..Self::default() }
     }
 
-    /// The same query at a version.
+    /// The same query at a version. An empty one is none.
     #[must_use]
     pub fn at(self, version: &str) -> Self {
-        Self { version: Some(version.to_owned()), ..self }
+        Self { version: (!version.is_empty()).then(|| version.to_owned()), ..self }
     }
 
     /// The same list at exactly this version.

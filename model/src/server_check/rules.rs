@@ -158,6 +158,7 @@ pub static SERVER_RULES: &[ServerRule] = &[
             "Kubernetes API concepts, \"Resource versions\"",
         ),
         causes: &[
+            "write-without-version",
             "version-unchanged",
             "version-does-not-rise",
             "version-not-a-number",

@@ -61,6 +61,9 @@ pub struct Item {
     pub name: String,
     /// Its `resourceVersion`; empty if it had none.
     pub version: String,
+    /// If it is the probe's own and has no version: which write its labels show. Empty otherwise.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub stamp: String,
     /// Whether it has this run's `RUN_LABEL`.
     pub own: bool,
     /// Whether it has this run's `PICKED_LABEL`.
@@ -72,16 +75,25 @@ impl Item {
         (&self.namespace, &self.name)
     }
 
-    /// Names one state of one object.
-    pub(super) fn state(&self) -> (&str, &str, &str) {
-        (&self.namespace, &self.name, &self.version)
+    /// Names one state of one object, if that [can be told](Self::is_told_apart).
+    pub fn state(&self) -> (&str, &str, &str) {
+        (
+            &self.namespace,
+            &self.name,
+            if self.stamp.is_empty() { &self.version } else { &self.stamp },
+        )
+    }
+
+    /// Whether this state of the object can be told from its others.
+    pub fn is_told_apart(&self) -> bool {
+        !self.state().2.is_empty()
     }
 }
 
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        let text = format!("{}{slash}{}@{}", self.namespace, self.name, self.version);
+        let text = format!("{}{slash}{}@{}", self.namespace, self.name, self.state().2);
         write!(f, "{}", text.escape_debug())
     }
 }

@@ -105,6 +105,7 @@ impl Spotter<'_> {
             }
             Reply::Event(event) => self.see_event(event),
             Reply::Fragment(..) => self.note(true, Situation::CutMidLine),
+            Reply::GoAway => {}
             Reply::Silence => {
                 self.note(opened.is_none(), Situation::SilenceBeforeHeaders);
                 self.note(opened.is_some(), Situation::SilenceAfterHeaders);

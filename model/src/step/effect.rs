@@ -21,6 +21,10 @@ pub(crate) enum Effect<'a> {
     Wait { seconds: u32 },
     /// Serves nobody for a time.
     Outage { seconds: u32 },
+    /// Kills a connection, and waits for the subject to use another.
+    Blackhole,
+    /// Replaces the bearer token, and waits for the subject to show the new one.
+    ExpireToken,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +65,14 @@ impl Step {
         };
         let to_request = |aim, act, times| wire(aim, Some(act), None, times);
         let to_watch = |act, times| wire(Aim::Watch, None, Some(act), times);
+        let cut = |aim, bytes, ending, times| {
+            wire(
+                aim,
+                Some(ToRequest::Cut { bytes, ending }),
+                Some(ToWatch::Cut { bytes, ending }),
+                times,
+            )
+        };
         match *self {
             Self::Create { ref object, ref labels } => write(object, Edit::Create(labels)),
             Self::Update { ref object } => write(object, Edit::Update),
@@ -87,6 +99,8 @@ impl Step {
             Self::Sync {} => Effect::Sync,
             Self::Wait { seconds } => Effect::Wait { seconds },
             Self::Outage { seconds } => Effect::Outage { seconds },
+            Self::Blackhole {} => Effect::Blackhole,
+            Self::ExpireToken {} => Effect::ExpireToken,
 
             Self::Answer {} => to_request(Aim::Any, ToRequest::Answer, 1),
             Self::Page { size } => to_request(Aim::List, ToRequest::ShortPage { size }, 1),
@@ -110,6 +124,7 @@ impl Step {
 
             Self::Deliver {} => to_watch(ToWatch::Deliver, 1),
             Self::Bookmark { annotation } => to_watch(ToWatch::Bookmark(annotation), 1),
+            Self::GoAway { times } => to_watch(ToWatch::GoAway, times),
             Self::Close { bytes, times } => {
                 to_watch(ToWatch::Cut { bytes, ending: Ending::Close }, times)
             }
@@ -121,10 +136,9 @@ impl Step {
             }
 
             Self::Break { on, bytes, reset, times } => {
-                let ending = if reset { Ending::Reset } else { Ending::Eof };
-                let cuts = (ToRequest::Cut { bytes, ending }, ToWatch::Cut { bytes, ending });
-                wire(on, Some(cuts.0), Some(cuts.1), times)
+                cut(on, bytes, if reset { Ending::Reset } else { Ending::Eof }, times)
             }
+            Self::ResetStream { on, bytes, times } => cut(on, bytes, Ending::Abort, times),
             Self::Stall { on, after_headers: true } => {
                 wire(on, Some(ToRequest::StallAfterHeaders), Some(ToWatch::Stall), 1)
             }

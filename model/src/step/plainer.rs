@@ -111,7 +111,21 @@ pub fn plainer_steps(step: &Step) -> Vec<Step> {
             Stall { on, after_headers: false },
         ],
         OmitVersion { .. } => vec![OmitVersion { on: Aim::Any }],
-        Update { .. } | Delete { .. } | Answer {} | Deliver {} | Sync {} => Vec::new(),
+        GoAway { times } => [vec![close(times)], fewer(times, |times| GoAway { times })].concat(),
+        ResetStream { on, bytes, times } => [
+            vec![Break { on, bytes, reset: false, times }],
+            shorter(bytes, |bytes| ResetStream { on, bytes, times }),
+            fewer(times, |times| ResetStream { on, bytes, times }),
+            vec![ResetStream { on: Aim::Any, bytes, times }],
+        ]
+        .concat(),
+        Update { .. }
+        | Delete { .. }
+        | Answer {}
+        | Deliver {}
+        | Sync {}
+        | Blackhole {}
+        | ExpireToken {} => Vec::new(),
     };
     all.retain(|plainer| plainer != step);
     all

@@ -2,7 +2,7 @@
 
 use crate::{
     Annotation, Details, Key, Marker, Numerals, Observation, Quirk, Reply, ServerConfig, Step,
-    Trace, WatchEvent, What,
+    Trace, WatchEvent, What, Wire,
 };
 
 impl Key {
@@ -30,7 +30,11 @@ impl Step {
             | Slow { .. }
             | EndAfter { .. }
             | Throttle { .. }
-            | Outage { .. } => 2,
+            | Outage { .. }
+            | GoAway { .. }
+            | ResetStream { .. }
+            | Blackhole {}
+            | ExpireToken {} => 2,
             Create { .. }
             | Update { .. }
             | Relabel { .. }
@@ -89,6 +93,12 @@ impl Trace {
         };
         let mut objects = self.history.changes().iter().map(|change| &change.object);
         let has_details = objects.any(|object| object.details != Details::default());
-        if has_details || self.happenings().any(|(_, what)| is_new(what)) { 2 } else { 1 }
+        // Only a request on another wire can meet the faults of that wire.
+        let has_wire = self.requests.iter().any(|request| request.wire != Wire::default());
+        if has_details || has_wire || self.happenings().any(|(_, what)| is_new(what)) {
+            2
+        } else {
+            1
+        }
     }
 }

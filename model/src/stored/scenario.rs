@@ -254,6 +254,20 @@ pub(super) enum Step {
     Outage {
         seconds: u32,
     },
+    GoAway {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        times: u32,
+    },
+    ResetStream {
+        #[serde(default, skip_serializing_if = "is_default")]
+        on: Aim,
+        #[serde(default, skip_serializing_if = "is_default")]
+        bytes: u32,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        times: u32,
+    },
+    Blackhole {},
+    ExpireToken {},
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]

@@ -44,6 +44,8 @@ pub(super) enum What {
     Restore(u64),
     Delay(usize, u32),
     Outage(u32),
+    Blackhole(usize),
+    TokenExpiry,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -211,6 +213,25 @@ pub(super) struct Request {
     pub(super) gzip: bool,
     pub(super) malformed: Option<Box<Status>>,
     pub(super) unusable: Option<Box<Status>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) wire: Wire,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Wire {
+    pub(super) carrier: Carrier,
+    pub(super) tls: bool,
+    pub(super) protobuf: bool,
+    pub(super) token: Option<u32>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Carrier {
+    #[default]
+    Http1,
+    Http2(u32),
+    WebSocket,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -245,6 +266,7 @@ pub(super) enum Reply {
     Fragment(Box<Reply>, u32),
     Silence,
     End(Ending),
+    GoAway,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -253,6 +275,7 @@ pub(super) enum Ending {
     Close,
     Eof,
     Reset,
+    Abort,
 }
 
 #[derive(Serialize, Deserialize)]

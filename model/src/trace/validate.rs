@@ -99,7 +99,9 @@ impl Reader<'_> {
             What::Skipped(step) if *step > STEP_MAX => Err(format!("step {step} is too large")),
             What::Ask(id) => take_next("request", *id, &mut self.asks, self.trace.requests.len()),
             What::Snapshot(id, version) => self.asked(*id).and(self.reached(*version)),
-            What::Breach(id, _) | What::Delay(id, _) | What::HangUp(id) => self.asked(*id),
+            What::Breach(id, _) | What::Delay(id, _) | What::Blackhole(id) | What::HangUp(id) => {
+                self.asked(*id)
+            }
             What::Reply(id, reply) => self.asked(*id).and(self.could_send(reply)),
             _ => Ok(()),
         }

@@ -130,6 +130,7 @@ fn converges() -> Rows {
         "retries-watch-after-410-event" => expired(&[]),
         "retries-list-after-410" => Puppet::outside(&[ANSWER, COMPACT]).ask(first_page()).retries(&page_after("x"), [0, 0]),
         "retries-too-large-version" => Puppet::outside(&[]).retries(&not_older_than(9), [0, 0]),
+        "retries-with-expired-token" => Puppet::outside(&[EXPIRE_TOKEN, update("x")]).loads().ask(with_token(0)).after(361_000).ask(with_token(0)),
         "stale-after-restore" => loaded(&[], &[ANSWER, RESTORE]).list(),
         "no-fallback-to-plain-list" => streaming(Quirk::NoStreamingLists),
         "server-sent-no-end-marker" => streaming(Quirk::NoMarker),
@@ -332,6 +333,7 @@ fn no_stall() -> Rows {
         "waits-for-list-body" => waits(true, list()),
         "waits-for-watch-headers" => waits(false, watch(3)),
         "waits-for-watch-events" => waits(true, watch(3)),
+        "reuses-dead-connection" => Puppet::outside(&[BLACKHOLE]).ask(on_connection(1)).after(5000).hangs_up(0).ask(on_connection(1)).after(596_000),
     }
 }
 

@@ -5,3 +5,4 @@ mod chances;
 mod exemptions;
 mod outside;
 mod puppet;
+mod wire;

@@ -133,3 +133,13 @@ fn a_short_list_beside_an_informer_may_be_dropped() {
     let whole = informer(&[ANSWER, update("y")]).ask(two()).watch(3);
     assert_eq!(whole.causes("resumes-from-latest"), NONE);
 }
+
+#[test]
+fn a_hang_up_may_be_a_slow_reaction_to_a_large_event() {
+    let hangs_up_after_3_s = |bytes| {
+        let steps = [Step::Fill { object: key("x"), bytes }, update("y")];
+        Puppet::outside(&steps).watch(3).after(3000).hangs_up(0).causes("no-early-timeout")
+    };
+    assert_eq!(hangs_up_after_3_s(1 << 20), NONE);
+    assert_eq!(hangs_up_after_3_s(100), ["quiet-watch-abandoned"]);
+}

@@ -1,9 +1,9 @@
 //! A client that does as the test says. The server starts with a/x at 2 and a/y at 3.
 
 use watchcheck_model::{
-    Aim, BodyFormat, ConsumerInfo, Event, InitialObject, Key, Labels, Millis, Move, Observation,
-    Promise, Quirk, Request, RequestId, Role, Run, Scenario, Seen, Step, Strategy, SubjectInfo,
-    Timing, Token, Trace, Version, VersionMatch, VersionParam, View, judge,
+    Aim, BodyFormat, Carrier, ConsumerInfo, Event, InitialObject, Key, Labels, Millis, Move,
+    Observation, Promise, Quirk, Request, RequestId, Role, Run, Scenario, Seen, Step, Strategy,
+    SubjectInfo, Timing, Token, Trace, Version, VersionMatch, VersionParam, View, Wire, judge,
 };
 
 pub(crate) const NONE: [&str; 0] = [];
@@ -15,6 +15,8 @@ pub(crate) const LAG: Step = Step::Lag { writes: 1 };
 pub(crate) const FAILS_MIDWAY: Step = Step::EndAfter { events: 1, status: Some(500), times: 1 };
 pub(crate) const RESTORE: Step = Step::Restore { writes: 1 };
 pub(crate) const SLOW: Step = Step::Slow { on: Aim::Any, seconds: 100, after_headers: false };
+pub(crate) const BLACKHOLE: Step = Step::Blackhole {};
+pub(crate) const EXPIRE_TOKEN: Step = Step::ExpireToken {};
 /// What the server starts with.
 pub(crate) const BOTH: &[(&str, Version)] = &[("x", 2), ("y", 3)];
 
@@ -66,6 +68,14 @@ pub(crate) fn fresh_watch() -> Request {
 
 pub(crate) fn watch(version: Version) -> Request {
     Request { version: VersionParam::At(version), ..fresh_watch() }
+}
+
+pub(crate) fn on_connection(number: u32) -> Request {
+    Request { wire: Wire { carrier: Carrier::Http2(number), ..Wire::default() }, ..watch(3) }
+}
+
+pub(crate) fn with_token(expired_before: u32) -> Request {
+    Request { wire: Wire { token: Some(expired_before), ..Wire::default() }, ..watch(3) }
 }
 
 pub(crate) fn stream() -> Request {

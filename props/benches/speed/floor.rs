@@ -162,7 +162,7 @@ impl http_body::Body for Body {
             Err(_) if *sent > chunks.len() + 1 => None,
             Err(Ending::Close) => None,
             Err(Ending::Eof) => Some(Err(io::ErrorKind::UnexpectedEof.into())),
-            Err(Ending::Reset) => Some(Err(io::ErrorKind::ConnectionReset.into())),
+            Err(Ending::Reset | Ending::Abort) => Some(Err(io::ErrorKind::ConnectionReset.into())),
         })
     }
 }

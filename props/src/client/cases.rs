@@ -98,7 +98,13 @@ impl ClientCase {
     pub fn is_slow(&self) -> bool {
         let is_long =
             |mut step| seconds_of(&mut step).is_some_and(|time| *time > SLOW_WAIT_SECONDS);
-        self.goes_silent() || self.scenario.steps.iter().cloned().any(is_long)
+        self.goes_silent() || self.needs_tls() || self.scenario.steps.iter().cloned().any(is_long)
+    }
+
+    /// Whether its fault cannot be made without TLS. Each of those takes a client minutes to get over.
+    pub fn needs_tls(&self) -> bool {
+        let needs_tls = |step: &Step| matches!(step, Step::Blackhole {} | Step::ExpireToken {});
+        self.scenario.steps.iter().any(needs_tls)
     }
 
     /// Whether a connection dies without a word, so that only a timeout frees the client.
@@ -148,7 +154,7 @@ fn seconds_of(step: &mut Step) -> Option<&mut u32> {
 }
 
 fn is_silence(step: &Step) -> bool {
-    matches!(step, Step::Stall { .. })
+    matches!(step, Step::Stall { .. } | Step::Blackhole {})
 }
 
 #[cfg(test)]

@@ -11,8 +11,8 @@ use watchcheck_model::{Scenario, View};
 
 use super::evidence::Evidence;
 use super::{ClientCase, ClientCheck};
-use crate::Error;
 use crate::report::counted;
+use crate::{Error, Report};
 
 /// A case that was run to its end.
 pub(super) struct Played {
@@ -29,6 +29,8 @@ pub(super) struct Player<'a> {
     unusable: OnceLock<String>,
     /// The cases that told nothing, by the reason.
     lost: Mutex<BTreeMap<String, Vec<String>>>,
+    /// Those that the client cannot take part in.
+    unfit: Mutex<Vec<String>>,
 }
 
 impl<'a> Player<'a> {
@@ -40,6 +42,7 @@ impl<'a> Player<'a> {
             vacancy: Condvar::new(),
             unusable: OnceLock::new(),
             lost: Mutex::default(),
+            unfit: Mutex::default(),
         }
     }
 
@@ -88,6 +91,8 @@ impl<'a> Player<'a> {
     fn note_lost(&self, case: &ClientCase, why: &NoRecording) {
         if matches!(why, NoRecording::Starved | NoRecording::Unserved(_)) {
             self.lost.lock().entry(why.to_string()).or_default().push(case.name.clone());
+        } else if matches!(why, NoRecording::NoTokenFile) {
+            self.unfit.lock().push(format!("{} was not run: {why}", case.name));
         }
     }
 
@@ -127,13 +132,14 @@ impl<'a> Player<'a> {
         Ok(evidence)
     }
 
-    /// One line for each reason why cases told nothing.
-    pub(super) fn losses(&self) -> Vec<String> {
+    /// Says why cases told nothing.
+    pub(super) fn report_losses(&self, report: &mut Report) {
         let line = |(reason, names): (_, &Vec<String>)| {
             let first = names.iter().min().map_or("", String::as_str);
             format!("{reason}; that cost {}, such as {first}", counted(names.len() as u64, "case"))
         };
-        self.lost.lock().iter().map(line).collect()
+        report.inconclusive.extend(self.lost.lock().iter().map(line));
+        report.notes.append(&mut self.unfit.lock());
     }
 
     pub(super) fn usable(&self) -> Result<(), Error> {

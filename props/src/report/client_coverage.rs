@@ -1,6 +1,6 @@
-//! Which rules a client in another process was judged by.
+//! Which rules a client in another process was judged by, and on which wire.
 
-use watchcheck_model::{Rule, View, client_rules, needs_silence};
+use watchcheck_model::{Request, Rule, Trace, View, client_rules, needs_silence};
 
 use super::{Report, Skipped};
 
@@ -28,6 +28,14 @@ impl Report {
         }
     }
 
+    /// Fills `transports`.
+    pub(crate) fn note_transports<'a>(&mut self, traces: impl IntoIterator<Item = &'a Trace>) {
+        for request in traces.into_iter().flat_map(|trace| &trace.requests) {
+            let verb = if request.watch { "watch" } else { "list" };
+            self.transports.entry(verb.into()).or_default().insert(transport(request));
+        }
+    }
+
     /// Makes the run inconclusive unless the subject was judged by this rule, and could have
     /// broken it.
     #[cfg(all(feature = "net", unix))]
@@ -37,4 +45,15 @@ impl Report {
             self.inconclusive.push(doubt);
         }
     }
+}
+
+fn transport(request: &Request) -> String {
+    let parts = [
+        Some(request.wire.carrier.name()),
+        request.wire.tls.then_some("TLS"),
+        Some(if request.wire.protobuf { "protobuf" } else { "JSON" }),
+        request.metadata_only.then_some("metadata only"),
+        request.gzip.then_some("accepts gzip"),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

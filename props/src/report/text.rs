@@ -103,6 +103,9 @@ impl Report {
             });
             lines.push(format!("profiles: {}", profiles.join(", ")));
         }
+        for (verb, wires) in &self.transports {
+            lines.extend(wires.iter().map(|wire| format!("{verb} transport: {wire}")));
+        }
         lines
     }
 

@@ -29,7 +29,7 @@ macro_rules! both_ways {
 both_ways! {
     Report {
         command, cases, seconds, build, plan, shard, exploration, stopped_by, checked, unexercised,
-        ignored_writes, skipped, inconclusive, stale, notes, situations
+        transports, ignored_writes, skipped, inconclusive, stale, notes, situations
     } from report
     store {
         findings: each(report.findings),

@@ -204,6 +204,16 @@ fn the_steps_and_server_settings_of_format_2_open() {
 }
 
 #[test]
+fn the_steps_of_format_2_for_other_wires_open() {
+    let file = ScenarioFile::load(&kept_in_format(2, "wire-steps.toml")).unwrap();
+    let reset = Step::ResetStream { on: Aim::List, bytes: 3, times: 4 };
+    let steps = [Step::GoAway { times: 2 }, reset, Step::Blackhole {}, Step::ExpireToken {}];
+    assert_eq!(file.scenario.steps, steps);
+    assert!(steps.iter().all(|step| step.format() == 2));
+    assert_eq!(ScenarioFile::parse("again", &file.to_string()).unwrap().scenario, file.scenario);
+}
+
+#[test]
 fn a_trace_of_format_2_opens() {
     let path = kept_in_format(2, "trace.json");
     let file = TraceFile::load(&path).unwrap();

@@ -67,8 +67,9 @@ fn a_wrong_merge_that_an_audit_finds_makes_the_run_inconclusive() {
             }
         }
     });
+    // Audits are a sample. With three faults, it takes no luck to draw one of the wrong merges.
     let report =
-        pipeline.profile(Profile::Apiserver).search().unwrap().explore(Bounds::new(0, 0, 2));
+        pipeline.profile(Profile::Apiserver).search().unwrap().explore(Bounds::new(0, 0, 3));
     assert_eq!(report.verdict(), Verdict::Inconclusive, "{report}");
     assert!(report.inconclusive[0].contains("were merged, but differ after ["), "{report}");
     assert!(!report.exploration.unwrap().complete);

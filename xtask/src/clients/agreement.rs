@@ -5,7 +5,8 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::runner::{Judged, Runner, each, identity, report_of};
+use super::runner::{Judged, Runner, identity, report_of};
+use crate::json::each;
 use crate::workspace::run;
 
 /// Each client, and the built-in subject that runs the same watcher.

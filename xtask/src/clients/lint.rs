@@ -1,4 +1,5 @@
-//! Runs each language's formatter, linter and type checker on the client programs.
+//! Runs each language's formatter, linter and type checker on the client programs, and on the
+//! fake servers, which are in the same languages.
 
 use std::fs;
 use std::process::Command;
@@ -6,6 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::install::{self, source};
+use crate::builds;
 use crate::workspace::{cache, run};
 
 pub(super) fn all() -> Result<()> {
@@ -14,6 +16,7 @@ pub(super) fn all() -> Result<()> {
     typescript()?;
     // The build runs javac with every lint as an error.
     install::fabric8()?;
+    builds::maven("fakes/fabric8", "Server")?;
     Ok(())
 }
 
@@ -25,7 +28,7 @@ fn go() -> Result<()> {
         "run `gofmt -w {}`",
         folder.display()
     );
-    run(Command::new("go").arg("vet").current_dir(folder))
+    run(Command::new("go").args(["vet", "./..."]).current_dir(folder))
 }
 
 fn python() -> Result<()> {
@@ -35,12 +38,17 @@ fn python() -> Result<()> {
         command.args(["-m", name]).current_dir(source(""));
         command
     };
-    run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]))?;
-    run(tool("ruff").args(["check", "--no-cache", "--quiet"]))?;
+    let everything = ["--config=ruff.toml", ".", "../fakes"];
+    run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]).args(everything))?;
+    run(tool("ruff").args(["check", "--no-cache", "--quiet"]).args(everything))?;
     // Past releases have no types, so their program is checked against the current one's, if we have that.
     let programs = [
         ("python", &["python", "past/watch_loop.py"][..]),
         ("kopf", &["kopf"]),
+        ("../fakes/kmock", &["../fakes/kmock"]),
+        ("lightkube", &["loops/on_lightkube.py"]),
+        ("kr8s", &["loops/on_kr8s.py"]),
+        ("asyncio", &["loops/on_asyncio.py"]),
         ("past/asyncio-22.6.2", &["past/asyncio_loop.py", "--disable-error-code=import-untyped"]),
     ];
     for (folder, sources) in programs {
@@ -50,7 +58,7 @@ fn python() -> Result<()> {
             .arg("--python-executable")
             .arg(install::python(folder)?)
             .arg("--cache-dir")
-            .arg(cache(&format!("clients/mypy-{folder}"))?))?;
+            .arg(cache(&format!("clients/mypy-{}", folder.replace('/', "-")))?))?;
     }
     Ok(())
 }

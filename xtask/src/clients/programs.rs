@@ -23,12 +23,17 @@ const fn client(name: &'static str, command: fn(&Runner) -> Result<Vec<String>>)
     Client { name, command }
 }
 
-/// The current releases, slowest to start first.
+/// The current releases, slowest to start first. They are served over TLS, as on a real cluster.
 pub(super) const CURRENT: &[Client] = &[
-    client("fabric8", fabric8),
+    client("fabric8", |runner| fabric8(runner, &[])),
+    client("fabric8-http", |runner| fabric8(runner, &["--http"])),
+    client("asyncio", |_| python("asyncio", "loops/on_asyncio.py")),
     client("python", |_| python("python", "python/informer.py")),
     client("client-node", |_| node("client-node", "client-node/informer.ts")),
     client("kopf", |_| python("kopf", "kopf/handlers.py")),
+    client("kr8s", |_| python("kr8s", "loops/on_kr8s.py")),
+    client("lightkube", |_| python("lightkube", "loops/on_lightkube.py")),
+    client("controller-runtime", |_| Ok(vec![text(&install::go("controller-runtime")?)])),
     client("client-go", |_| go(false, &[])),
     client("client-go-streaming", |_| go(true, &[])),
     client("client-go-forced-limit", |_| go(false, &["-force-limit=2"])),
@@ -37,7 +42,10 @@ pub(super) const CURRENT: &[Client] = &[
     client("kubectl", |_| kubectl()),
 ];
 
-/// Releases from just before and after the fix of a reported bug.
+/// One for each transport: WebSocket, HTTP/2 with protobuf and gzip, and HTTP/1.1 over TLS.
+pub(super) const IN_CI: [&str; 3] = ["fabric8", "client-go-streaming", "kube-rs"];
+
+/// Releases from just before and after the fix of a reported bug. They are served plain HTTP.
 pub(super) const PAST: &[Client] = &[
     client("kopf-1.42.1", |_| python("past/kopf-1.42.1", "kopf/handlers.py")),
     client("kopf-1.42.2", |_| python("past/kopf-1.42.2", "kopf/handlers.py")),
@@ -53,6 +61,12 @@ pub(super) const PAST: &[Client] = &[
     client("fluent-client-3.11.5", |_| node("past/fluent-client-3.11.5", "past/fluent.mjs")),
 ];
 
+impl Client {
+    pub(super) fn speaks_tls(&self) -> bool {
+        CURRENT.iter().any(|current| current.name == self.name)
+    }
+}
+
 pub(super) fn named(name: &str) -> Result<&'static Client> {
     let all = || CURRENT.iter().chain(PAST);
     all().find(|client| client.name == name).ok_or_else(|| {
@@ -63,7 +77,7 @@ pub(super) fn named(name: &str) -> Result<&'static Client> {
 
 fn go(streaming: bool, flags: &[&str]) -> Result<Vec<String>> {
     let gate = format!("KUBE_FEATURE_WatchListClient={streaming}");
-    Ok(words(&[&["env", &gate, &text(&install::go()?)], flags].concat()))
+    Ok(words(&[&["env", &gate, &text(&install::go("informer")?)], flags].concat()))
 }
 
 fn python(requirements: &str, program: &str) -> Result<Vec<String>> {
@@ -84,19 +98,19 @@ fn node(packages: &str, program: &str) -> Result<Vec<String>> {
 }
 
 /// Each case starts a JVM, so these flags trade peak speed for a cheap start.
-fn fabric8(runner: &Runner) -> Result<Vec<String>> {
+fn fabric8(runner: &Runner, flags: &[&str]) -> Result<Vec<String>> {
     let target = install::fabric8()?;
     let (jar, archive) = (text(&target.join("informer.jar")), target.join("classes.jsa"));
     let java = |flag: &str| {
         let lean = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx96m"];
-        words(&[&["java"], &lean[..], &[flag, "-jar", &jar]].concat())
+        words(&[&["java"], &lean[..], &[flag, "-jar", &jar], flags].concat())
     };
     let shared = format!("-XX:SharedArchiveFile={}", text(&archive));
     if !archive.exists() {
         // An archive of the classes that one case loads halves the CPU time of a start.
         let classes = text(&target.join("classes.txt"));
         let command = java(&format!("-XX:DumpLoadedClassList={classes}"));
-        let training = Prepared { name: "fabric8", command };
+        let training = Prepared { name: "fabric8", command, tls: true };
         runner.judge(&training, &["--case", "plain", "--shrink-time", "0s"])?;
         run(Command::new("java")
             .args(["-Xshare:dump", "-Xlog:disable", &shared, "-cp", &jar])

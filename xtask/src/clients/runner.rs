@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::install::source;
 use super::programs::Client;
+use crate::json::each;
 use crate::workspace::{self, cache};
 
 /// Clients mostly wait, so their runs overlap well even on two cores.
@@ -26,6 +27,7 @@ pub(super) struct Runner {
 pub(super) struct Prepared {
     pub(super) name: &'static str,
     pub(super) command: Vec<String>,
+    pub(super) tls: bool,
 }
 
 /// The report of one run.
@@ -53,7 +55,11 @@ impl Runner {
     }
 
     pub(super) fn prepare(&self, client: &Client) -> Result<Prepared> {
-        Ok(Prepared { name: client.name, command: (client.command)(self)? })
+        Ok(Prepared {
+            name: client.name,
+            command: (client.command)(self)?,
+            tls: client.speaks_tls(),
+        })
     }
 
     pub(super) fn watchcheck(&self) -> Command {
@@ -62,10 +68,11 @@ impl Runner {
 
     /// Runs a client for a person to watch, with no known findings.
     pub(super) fn show(&self, client: &Client, arguments: &[String]) -> Result<ExitCode> {
-        let Prepared { name, command } = self.prepare(client)?;
+        let Prepared { name, command, tls } = self.prepare(client)?;
         let status = (self.watchcheck())
             .args(arguments.is_empty().then_some("client"))
             .args(arguments)
+            .args(tls.then_some("--tls"))
             .args(["--subject", name, "--"])
             .args(command)
             .status()?;
@@ -98,6 +105,7 @@ impl Runner {
         let out = cache(&format!("clients/reports/{}", client.name))?;
         let mut command = self.watchcheck();
         command.args(["client", "--subject", client.name]).args(options).arg("--out").arg(out);
+        command.args(client.tls.then_some("--tls"));
         command.args(["--format", "json", "--"]).args(&client.command);
         let mut report = report_of(&mut command)?;
         if report["verdict"] == "inconclusive" {
@@ -118,6 +126,12 @@ impl Judged {
         self.each_finding().map(identity).collect()
     }
 
+    /// The wires that its watches used.
+    pub(super) fn transport(&self) -> String {
+        let wires = each(&self.report["transports"]["watch"]).filter_map(Value::as_str);
+        wires.collect::<Vec<_>>().join("; ")
+    }
+
     /// Whether the rule was checked, but no case gave it a chance to fail.
     pub(super) fn unexercised(&self, rule: &str) -> bool {
         each(&self.report["unexercised"][self.client]).any(|name| name == rule)
@@ -126,10 +140,6 @@ impl Judged {
     pub(super) fn skipped(&self, rule: &str) -> bool {
         each(&self.report["skipped"]).any(|skipped| skipped["rule"] == rule)
     }
-}
-
-pub(super) fn each(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
 }
 
 pub(super) fn identity(finding: &Value) -> (&str, &str) {

@@ -31,12 +31,16 @@ fn table(reports: &[Judged]) -> String {
     let mut rows: Vec<_> = (reports.iter())
         .map(|judged| {
             let cells = RULES.map(|rule| cell(judged, rule)).join(" | ");
-            (judged.client, format!("| {} | {cells} |\n", judged.client))
+            (judged.client, format!("| {} | {} | {cells} |\n", judged.client, judged.transport()))
         })
         .collect();
     rows.sort();
     let rows: String = rows.into_iter().map(|(_, row)| row).collect();
-    format!("| Client | {} |\n|{}\n{rows}", RULES.join(" | "), "---|".repeat(RULES.len() + 1))
+    format!(
+        "| Client | Watches over | {} |\n|{}\n{rows}",
+        RULES.join(" | "),
+        "---|".repeat(RULES.len() + 2)
+    )
 }
 
 fn cell(judged: &Judged, rule: &str) -> String {

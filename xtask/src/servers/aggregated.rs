@@ -6,16 +6,18 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::fidelity::build_tests;
 use super::probe::build_watchcheck;
-use super::process::{Process, pause};
+use super::process::Process;
 use crate::workspace;
 
 /// Each release of the library, with the module file that pins it.
 const LIBRARIES: [(&str, &str); 3] =
     [("v0.35", "v0.35.mod"), ("v0.36", "go.mod"), ("v0.37", "v0.37.mod")];
+const FIRST_WITH_GZIP: &str = "v0.37";
 const STORAGES: [&str; 5] = ["correct", "omitted", "late", "unasked", "unasked-late"];
 
 #[derive(Default, clap::Args)]
@@ -46,11 +48,11 @@ impl Aggregated {
     pub(super) fn run(self) -> Result<bool> {
         let watchcheck = self.watchcheck.map_or_else(build_watchcheck, Ok)?;
         let mut passed = true;
-        for (library, module_file) in LIBRARIES {
+        for (library, _) in LIBRARIES {
             if !self.libraries.is_empty() && self.libraries.iter().all(|name| name != library) {
                 continue;
             }
-            let server = build(library, module_file)?;
+            let server = build(library)?;
             let mut running = Vec::new();
             for storage in STORAGES {
                 for stimulus in [Stimulus::Writes, Stimulus::BackingBookmarks, Stimulus::Nothing] {
@@ -63,6 +65,9 @@ impl Aggregated {
             for (case, (_server, probe), folder) in running {
                 passed &= case.finish(probe, folder.path())?;
             }
+            if library == FIRST_WITH_GZIP {
+                passed &= gzips_like_the_model(&server)?;
+            }
         }
         Ok(passed)
     }
@@ -73,7 +78,9 @@ fn source() -> PathBuf {
 }
 
 /// Go skips what is up to date. Optimising would double the time of the first build.
-fn build(library: &str, module_file: &str) -> Result<PathBuf> {
+pub(super) fn build(library: &str) -> Result<PathBuf> {
+    let (_, module_file) =
+        LIBRARIES.into_iter().find(|(name, _)| *name == library).context("no such release")?;
     let path = workspace::cache("aggregated")?.join(library);
     workspace::run(
         Command::new("go")
@@ -86,10 +93,20 @@ fn build(library: &str, module_file: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+fn gzips_like_the_model(server: &Path) -> Result<bool> {
+    let (mut tests, folder) = (Command::new(build_tests()?), tempfile::tempdir()?);
+    let (_server, url) =
+        Process::serving(Command::new(server).args(["-objects", "5"]), folder.path())?;
+    tests
+        .args(["--ignored", "gzip::"])
+        .env("WATCHCHECK_COLLECTION", format!("{url}/apis/aggregated.watchcheck.test/v1/widgets"));
+    Ok(Process::spawn(&mut tests)?.wait()?.success())
+}
+
 impl Case {
     fn start(&self, server: &Path, watchcheck: &Path, folder: &Path) -> Result<(Process, Process)> {
         let mut serve = Command::new(server);
-        serve.args(["-marker", self.storage]).stdout(File::create(folder.join("url"))?);
+        serve.args(["-marker", self.storage]);
         let mut probe = Command::new(watchcheck);
         probe.args(["server", "--resource", "widgets", "--format", "json", "--marker-wait"]);
         match self.stimulus {
@@ -104,13 +121,7 @@ impl Case {
                 probe.arg("3s")
             }
         };
-        let mut server = Process::logged(&mut serve, &folder.join("server.log"))?;
-        let url = loop {
-            match fs::read_to_string(folder.join("url"))?.strip_suffix('\n') {
-                Some(url) => break url.to_owned(),
-                None => server.ensure_running().and_then(|()| pause())?,
-            }
-        };
+        let (server, url) = Process::serving(&mut serve, folder)?;
         probe.args(["--url", &url, "--out"]).arg(folder);
         probe.stdout(File::create(folder.join("report"))?);
         Ok((server, Process::logged(&mut probe, &folder.join("probe.log"))?))

@@ -102,6 +102,19 @@ impl Cluster {
         Ok(cluster)
     }
 
+    /// The same on kine with SQLite, in place of etcd.
+    pub(super) fn start_on_kine(flavor: Flavor) -> Result<Self> {
+        let mut cluster = Self::empty(flavor)?;
+        let mut kine = Command::new(install::kine()?);
+        // Its database is in the working directory, and its metrics would listen on every interface.
+        kine.current_dir(cluster.folder()).arg(format!("--listen-address={}", cluster.etcd));
+        kine.arg("--metrics-bind-address=0");
+        cluster.processes.push(Process::logged(&mut kine, &cluster.folder().join("kine.log"))?);
+        cluster.await_ready("kine", |cluster| Ok(TcpStream::connect(cluster.etcd).is_ok()))?;
+        cluster.start_apiserver("main", cluster.etcd, &[])?;
+        Ok(cluster)
+    }
+
     /// Backs up etcd, and starts another cluster from that. What is written here from now on is lost there.
     pub(super) fn restore_elsewhere(&self) -> Result<Self> {
         let mut restored = Self::empty(self.flavor)?;

@@ -41,11 +41,17 @@ impl Fidelity {
         let start = |cluster: &Cluster| {
             let flavor = cluster.flavor;
             let mut test = test_command(&tests, cluster)?;
-            test.args(["deviations::", "differential::", "wire::", "--test-threads=1"])
-                .env("WATCHCHECK_CASES", self.cases.to_string())
-                .env("WATCHCHECK_SEED", seed.to_string())
-                .env("WATCHCHECK_CACHED", flavor.cached().to_string())
-                .env("WATCHCHECK_MINOR", flavor.minor());
+            test.args([
+                "deviations::",
+                "differential::",
+                "encodings::",
+                "wire::",
+                "--test-threads=1",
+            ])
+            .env("WATCHCHECK_CASES", self.cases.to_string())
+            .env("WATCHCHECK_SEED", seed.to_string())
+            .env("WATCHCHECK_CACHED", flavor.cached().to_string())
+            .env("WATCHCHECK_MINOR", flavor.minor());
             if self.record {
                 let file = format!("fidelity/recordings/{flavor}.jsonl");
                 test.env("WATCHCHECK_RECORD", workspace::root().join(file));

@@ -54,18 +54,25 @@ pub(super) fn old_etcd() -> Result<PathBuf> {
 
 /// Built from source, because conda-forge has only the [old one](old_etcd).
 pub(super) fn etcd() -> Result<PathBuf> {
-    let module = workspace::root().join("subjects/etcd");
-    let folder = workspace::cache("etcd")?;
-    let (path, built_from) = (folder.join("etcd"), folder.join("go.mod"));
-    let pinned = fs::read(module.join("go.mod")).context("cannot read subjects/etcd/go.mod")?;
+    from_go_module("etcd", "go.etcd.io/etcd/server/v3")
+}
+
+/// etcd's API on SQLite, as k3s uses it.
+pub(super) fn kine() -> Result<PathBuf> {
+    from_go_module("kine", "github.com/k3s-io/kine")
+}
+
+/// Builds the package that `subjects/NAME/go.mod` pins.
+fn from_go_module(name: &str, package: &str) -> Result<PathBuf> {
+    let module = workspace::root().join("subjects").join(name);
+    let folder = workspace::cache(name)?;
+    let (path, built_from) = (folder.join(name), folder.join("go.mod"));
+    let pinned = fs::read(module.join("go.mod"))
+        .with_context(|| format!("cannot read subjects/{name}/go.mod"))?;
     if !path.exists() || fs::read(&built_from).ok().as_ref() != Some(&pinned) {
-        eprintln!("building etcd");
+        eprintln!("building {name}");
         workspace::run(
-            Command::new("go")
-                .current_dir(&module)
-                .args(["build", "-o"])
-                .arg(&path)
-                .arg("go.etcd.io/etcd/server/v3"),
+            Command::new("go").current_dir(&module).args(["build", "-o"]).arg(&path).arg(package),
         )?;
         fs::write(built_from, pinned)?;
     }

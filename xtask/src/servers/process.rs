@@ -47,6 +47,18 @@ impl Process {
         Ok(process)
     }
 
+    /// Starts a server that prints its URL, and waits for that. Its files go into `folder`.
+    pub(super) fn serving(command: &mut Command, folder: &Path) -> Result<(Self, String)> {
+        command.stdout(File::create(folder.join("url"))?);
+        let mut server = Self::logged(command, &folder.join("server.log"))?;
+        loop {
+            match fs::read_to_string(folder.join("url"))?.strip_suffix('\n') {
+                Some(url) => return Ok((server, url.to_owned())),
+                None => server.ensure_running().and_then(|()| pause())?,
+            }
+        }
+    }
+
     pub(super) fn wait(&mut self) -> Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {

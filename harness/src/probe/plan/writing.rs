@@ -93,6 +93,9 @@ impl Plan<'_> {
     /// Asks at once for what has just been written, which a cache that lags does not have yet.
     async fn list_after_write(&self, selection: &Selection) -> Result<(), Halt> {
         let Some(written) = self.last_written() else { return Ok(()) };
+        if written.version.is_empty() {
+            return self.recorder.list(&Query::of(selection)).await.map(drop);
+        }
         let from = Query::of(selection).at(&written.version);
         let matched = Query { version_match: Some(VersionMatch::NotOlderThan), ..from.clone() };
         // The first list gives such a cache time to catch up, so each kind takes a turn.
@@ -112,6 +115,6 @@ impl Plan<'_> {
     fn some_written_version(&self, rng: &mut Rng) -> Option<String> {
         let transcript = self.recorder.transcript();
         let written: Vec<_> = transcript.writes.iter().flat_map(|write| &write.after).collect();
-        rng.choice(written).map(|item| item.version.clone())
+        rng.choice(written).map(|item| item.version.clone()).filter(|version| !version.is_empty())
     }
 }

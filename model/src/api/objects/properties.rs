@@ -11,7 +11,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::manifest::Manifest;
-use crate::api::call::protobuf::to_json;
+use crate::api::protobuf::to_json;
 
 #[derive(Clone, Debug)]
 struct ConfigMap {

@@ -69,7 +69,8 @@ pub(super) fn resumed_list<'a>(
 ) -> Option<&'a ListedPage> {
     let version = resumes_from(watch)?;
     let mut lists = transcript.latest_lists(&watch.query.selection);
-    lists.find(|(list, page)| list.ended < watch.sent && page.version == version).map(|(_, p)| p)
+    // Some fakes give every list the same version.
+    lists.rfind(|(list, page)| list.ended < watch.sent && page.version == version).map(|(_, p)| p)
 }
 
 /// Other people's writes show as the difference between two lists.
@@ -164,7 +165,7 @@ fn judge_repeats(transcript: &Transcript, watch: &WatchRecord, judgement: &mut J
         known.extend(states(transcript.writes[..=last].iter().filter_map(|w| w.after.as_ref())));
     }
     let mut seen = HashSet::new();
-    for frame in watch.frames.iter().filter(|f| f.is_change() && !f.object.version.is_empty()) {
+    for frame in watch.frames.iter().filter(|f| f.is_change() && f.object.is_told_apart()) {
         // A delete at the version that the object last had is for `delete-has-own-version`.
         let deletes = frame.kind == FrameKind::Deleted;
         if !seen.insert((deletes, frame.object.state())) {

@@ -11,6 +11,10 @@ pub(super) fn versions_rise(transcript: &Transcript) -> Judgement {
     if let Some(write) = &transcript.unversioned_write {
         judgement.blame("version-unchanged", write, "a new version for a changed object");
     }
+    if let Some((write, _)) = own_writes(transcript).find(|(_, object)| object.version.is_empty()) {
+        judgement.blame("write-without-version", write, "a version on the object as written");
+        return judgement;
+    }
     // Any server's versions may be compared if they are numbers, but only some have to be.
     let level = if transcript.promises_order { Level::Must } else { Level::Should };
     let written: Vec<_> = own_writes(transcript).collect();

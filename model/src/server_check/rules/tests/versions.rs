@@ -14,6 +14,7 @@ pub(super) fn versions_rise() -> Vec<Case> {
         ("held", |s| s.write(">a@9 a@9>a@10 a@10> >b@1234567890123456789012345678901234567890")),
         ("unchecked", |s| s.write(">a@9")),
         ("unchecked", |s| s.write(">a@9 >b@8 >c@0x1f")),
+        ("write-without-version", |s| s.write(">a@write-1")),
         ("version-not-a-number", |s| promised(s).write(">a@09")),
         ("version-does-not-rise", |s| s.write(">a@9 >b@9")),
         ("version-does-not-rise", |s| s.write(">a@10 a@10>a@9")),

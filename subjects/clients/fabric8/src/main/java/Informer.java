@@ -6,15 +6,18 @@ import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.File;
+import java.util.List;
 import java.util.Objects;
 
-/** Keeps a fabric8 informer on ConfigMaps and prints its cache for watchcheck. */
+/**
+ * Keeps a fabric8 informer on ConfigMaps and prints its cache for watchcheck. With --http, its
+ * watches are no WebSockets.
+ */
 public final class Informer implements ResourceEventHandler<ConfigMap> {
   public static void main(String[] arguments) {
     String kubeconfig = Objects.requireNonNull(System.getenv("KUBECONFIG"), "KUBECONFIG");
     Config config = Config.fromKubeconfig(new File(kubeconfig));
-    // watchcheck does not speak WebSocket, which fabric8 would try first.
-    config.setOnlyHttpWatches(true);
+    config.setOnlyHttpWatches(List.of(arguments).contains("--http"));
     String selector = System.getenv("WATCHCHECK_SELECTOR");
 
     try (KubernetesClient client = new KubernetesClientBuilder().withConfig(config).build()) {

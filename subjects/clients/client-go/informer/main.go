@@ -5,7 +5,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"log"
 	"os"
@@ -16,15 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
-)
 
-type line struct {
-	Event           string `json:"event"`
-	Namespace       string `json:"namespace,omitempty"`
-	Name            string `json:"name,omitempty"`
-	ResourceVersion string `json:"resourceVersion,omitempty"`
-}
+	"watchcheck/subjects/client-go/lines"
+)
 
 func main() {
 	limit := flag.Int64("force-limit", 0, "force this page size on every list")
@@ -42,18 +35,7 @@ func main() {
 	}
 	source := cache.NewFilteredListWatchFromClient(coreClient(), "configmaps", metav1.NamespaceAll, tweak)
 	informer := cache.NewSharedIndexInformer(source, &corev1.ConfigMap{}, 0, cache.Indexers{})
-	handler := must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    applied,
-		UpdateFunc: func(_, object any) { applied(object) },
-		DeleteFunc: deleted,
-	}))
-
-	go func() {
-		// The handler, unlike the informer, is synced only once it has printed the first list.
-		if cache.WaitForCacheSync(nil, handler.HasSynced) {
-			report(line{Event: "synced"})
-		}
-	}()
+	lines.Print(informer)
 	informer.RunWithContext(context.Background())
 }
 
@@ -63,37 +45,10 @@ func coreClient() *rest.RESTClient {
 	if err := corev1.AddToScheme(scheme); err != nil {
 		log.Fatal(err)
 	}
-	kubeconfig := os.Getenv("KUBECONFIG")
-	if kubeconfig == "" {
-		log.Fatal("KUBECONFIG is not set; run this under `watchcheck client`")
-	}
-	config := must(clientcmd.BuildConfigFromFlags("", kubeconfig))
+	config := lines.Config()
 	config.APIPath = "/api"
 	config.GroupVersion = &corev1.SchemeGroupVersion
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	return must(rest.RESTClientFor(config))
-}
-
-func applied(object any) {
-	configMap := object.(*corev1.ConfigMap)
-	report(line{"apply", configMap.Namespace, configMap.Name, configMap.ResourceVersion})
-}
-
-func deleted(object any) {
-	name := must(cache.DeletionHandlingObjectToName(object))
-	report(line{Event: "delete", Namespace: name.Namespace, Name: name.Name})
-}
-
-func report(event line) {
-	if err := json.NewEncoder(os.Stdout).Encode(event); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
+	return lines.Must(rest.RESTClientFor(config))
 }
