@@ -9,6 +9,7 @@ use http::request::Builder;
 use http::{Response, StatusCode};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use tokio::runtime::Handle;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -24,8 +25,8 @@ pub(super) struct Handshake {
     origin: String,
 }
 
-/// The events of one watch.
-pub(super) struct Messages(WebSocketStream<TokioIo<Upgraded>>);
+/// The events of one watch. It has its socket until it is dropped.
+pub(super) struct Messages(Option<WebSocketStream<TokioIo<Upgraded>>>);
 
 impl Handshake {
     /// A real server wants an origin, and takes any.
@@ -53,7 +54,9 @@ impl Handshake {
         let limit = Some(LINE_BYTES_MAX);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
         let socket = TokioIo::new(socket);
-        Ok(Messages(WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await))
+        Ok(Messages(Some(
+            WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await,
+        )))
     }
 }
 
@@ -61,7 +64,7 @@ impl Messages {
     /// The next event as one line, or how the socket broke. Nothing is lost if the future is dropped.
     pub(super) async fn next_line(&mut self) -> Option<Result<Bytes, String>> {
         loop {
-            return match self.0.next().await? {
+            return match self.0.as_mut()?.next().await? {
                 Ok(message @ (Message::Text(_) | Message::Binary(_))) => {
                     // JSON has line breaks only between its tokens.
                     let event = message.into_data().into_iter().filter(|byte| *byte != b'\n');
@@ -74,6 +77,16 @@ impl Messages {
                 Ok(_) => continue,
                 Err(error) => Some(Err(error.to_string())),
             };
+        }
+    }
+}
+
+/// The socket is read on until the probe ends. fabric8's mock server stops for a minute if one is
+/// closed while it has an event to send.
+impl Drop for Messages {
+    fn drop(&mut self) {
+        if let (Some(mut socket), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            runtime.spawn(async move { while let Some(Ok(_)) = socket.next().await {} });
         }
     }
 }
