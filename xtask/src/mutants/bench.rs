@@ -15,8 +15,9 @@ use super::merging;
 use crate::kube::{Package, Published, quoted};
 use crate::workspace::{cache, cargo, run, target, write_if_changed};
 
-/// Most mutants fall to the first search, so the second is rarely paid for.
-const SEARCHES: [&str; 2] = ["check --seed 1 --cases 1500", "check --seed 2 --cases 20000"];
+/// Most mutants fall to the first search, so the others are rarely paid for. The last is a default run.
+const SEARCHES: [&str; 3] =
+    ["check --seed 1 --cases 1500", "check --seed 2 --cases 20000", "check --seed 3"];
 /// Its own tests take under two seconds. A mutant that hangs them counts as caught.
 const OWN_TESTS_TIME: Duration = Duration::from_secs(20);
 
