@@ -1,7 +1,7 @@
 //! A subject that hangs on an error which came in one burst with an object. Like a crash, that is one
 //! finding, and the state that the subject is left in is no other.
 
-use crate::{Clock, Millis, Reply, Trace, WatchEvent, What};
+use crate::{Clock, Millis, Observation, Reply, Trace, WatchEvent, What};
 
 /// A subject that has had no connection for this long, or has left one unread, has given up.
 pub(super) const GIVEN_UP: Millis = 600_000;
@@ -10,9 +10,8 @@ pub(super) const GIVEN_UP: Millis = 600_000;
 /// although its watch was over.
 pub(super) fn hang_on_error(trace: &Trace) -> Option<usize> {
     let end = trace.entries.last().filter(|last| last.what == What::End)?;
-    let is_act = |what: &What| what.is_by_subject() && !matches!(what, What::HangUp(_));
-    let active = trace.entries.iter().rposition(|entry| is_act(&entry.what))?;
-    let quiet = &trace.entries[active..];
+    let unread = first_unread(trace)?;
+    let quiet = &trace.entries[unread..];
     let (offset, id) = quiet.windows(2).enumerate().find_map(|(offset, pair)| {
         let (What::Reply(id, first), What::Reply(_, second)) = (&pair[0].what, &pair[1].what)
         else {
@@ -23,7 +22,24 @@ pub(super) fn hang_on_error(trace: &Trace) -> Option<usize> {
     let is_over = trace.requests[id].timeout.is_some_and(|seconds| seconds < GIVEN_UP / 1000)
         || quiet.iter().any(|entry| matches!(entry.what, What::Reply(_, Reply::End(_))));
     let is_hang = is_over && end.at - quiet[offset].at >= GIVEN_UP;
-    (is_hang && trace.subject.clock() == Clock::Virtual).then_some(active + offset)
+    (is_hang && trace.subject.clock() == Clock::Virtual).then_some(unread + offset)
+}
+
+/// The entry from which the subject shows no sign of having read. That is its last act, unless this
+/// was to show an error from a burst: then the rest of that burst is unread too.
+fn first_unread(trace: &Trace) -> Option<usize> {
+    let is_act = |what: &What| what.is_by_subject() && !matches!(what, What::HangUp(_));
+    let active = trace.entries.iter().rposition(|entry| is_act(&entry.what))?;
+    let asked = trace.entries.iter().rposition(|entry| matches!(entry.what, What::Ask(_)))?;
+    let since_asking = || (asked..=active).map(|index| (index, &trace.entries[index].what));
+    let shown = since_asking()
+        .filter(|(_, what)| matches!(what, What::Observed(Observation::Error { .. })))
+        .count();
+    let mut undecodable = since_asking()
+        .filter(|(_, what)| matches!(what, What::Reply(_, reply) if reply.has_undecodable()));
+    let last_shown = shown.checked_sub(1).and_then(|before| undecodable.nth(before));
+    let in_burst = |index: &usize| trace.entries[*index].at == trace.entries[active].at;
+    Some(last_shown.map(|(index, _)| index).filter(in_burst).unwrap_or(active))
 }
 
 /// Whether `first` is a sound object, and `second` what a subject may take for an error.

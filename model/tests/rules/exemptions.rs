@@ -226,6 +226,16 @@ fn only_a_hang_on_an_error_behind_an_object_stands_for_the_state_that_it_leaves(
 }
 
 #[test]
+fn a_subject_can_hang_on_the_second_error_of_a_burst() {
+    let corrupt = |name| Step::Corrupt { object: key(name) };
+    let burst = [SYNC, corrupt("y"), update("x"), corrupt("x"), SYNC, CLOSE];
+    let shows_one = || Puppet::pipeline(&burst).ask(stream()).complains(None);
+    let causes = |puppet: Puppet| puppet.after(1000).after(600_000).causes("backs-off");
+    assert_eq!(causes(shows_one()), ["hangs-on-error-behind-object"]);
+    assert_eq!(causes(shows_one().complains(None)), ["stopped-asking"]);
+}
+
+#[test]
 fn a_timeout_may_end_the_wait_of_a_retry_layer() {
     let vague_after = |retries, status, delay| {
         let subject = SubjectInfo { retries, ..subject(View::Inside) };
