@@ -25,13 +25,21 @@ pub use call::{BODY_BYTES_MAX, Call, too_large};
 pub use head::Head;
 pub use json::Encoder;
 use negotiate::{Choice, Form};
-use path::ApiPath;
 pub use protobuf::{
     event_from_json as protobuf_event_from_json, from_json as protobuf_from_json,
     to_json as protobuf_to_json,
 };
 pub use resource::Resource;
 pub use writer::Writer;
+
+pub(crate) use {
+    discovery::{AGGREGATED as AGGREGATED_DISCOVERY, version as server_version},
+    fields::value as field_value,
+    negotiate::{wants_aggregated_discovery, wants_metadata_only},
+    path::ApiPath,
+    query::decode_with as decode_query,
+    token::encode as encode_token,
+};
 
 use crate::{Carrier, CollectionId, Numerals, Request, Server, Status, Store};
 

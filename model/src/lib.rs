@@ -8,6 +8,8 @@
 #![warn(missing_docs)]
 
 pub mod api;
+pub mod cluster;
+pub mod controller;
 mod describe;
 mod journal;
 mod lane;

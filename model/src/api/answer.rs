@@ -30,6 +30,11 @@ impl Answer {
         Self::of(&[Reply::Failure(status, BodyFormat::Json)], Encoder::config_maps())
     }
 
+    /// The head of a watch.
+    pub fn open_watch() -> Self {
+        Self::of(&[Reply::Headers], Encoder::config_maps())
+    }
+
     /// The same as protobuf, if the request prefers that and its kind has one.
     #[must_use]
     pub fn encoded_for(mut self, request: Head) -> Self {
@@ -44,7 +49,7 @@ impl Answer {
         self
     }
 
-    pub(super) fn with_type(mut self, media_type: &'static str) -> Self {
+    pub(crate) fn with_type(mut self, media_type: &'static str) -> Self {
         self.head.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
         self
     }
@@ -57,11 +62,11 @@ impl Answer {
         Self { head, body, stays_open: replies[0] == Reply::Headers }
     }
 
-    pub(super) fn json(document: &Value) -> Self {
+    pub(crate) fn json(document: &Value) -> Self {
         Self::success(StatusCode::OK, format!("{document}\n").into())
     }
 
-    pub(super) fn success(code: StatusCode, body: Vec<u8>) -> Self {
+    pub(crate) fn success(code: StatusCode, body: Vec<u8>) -> Self {
         let mut head = response_head(&Reply::Headers).expect("headers begin a response");
         *head.status_mut() = code;
         Self { head, body, stays_open: false }

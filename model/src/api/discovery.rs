@@ -7,7 +7,8 @@ use super::call::method_not_allowed;
 use super::head::Head;
 use super::negotiate::{self, Choice, Form};
 
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+pub(crate) const AGGREGATED: &str =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 /// `None` unless the path has a fixed document.
 pub(super) fn answer(head: Head) -> Option<Outcome> {
@@ -69,7 +70,7 @@ fn document(path: &str) -> Option<Value> {
 }
 
 /// The release that the model is held against. Typed clients need every field.
-fn version() -> Value {
+pub(crate) fn version() -> Value {
     json!({
         "major": "1",
         "minor": "34",

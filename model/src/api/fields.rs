@@ -114,7 +114,7 @@ impl Resource {
 }
 
 /// What a server compares for a field of a built-in kind. Most are where their name says.
-fn value(content: &Value, field: &str) -> String {
+pub(crate) fn value(content: &Value, field: &str) -> String {
     let first = |paths: &[&str], absent: &str| {
         let mut texts = paths.iter().filter_map(|path| text_at(content, path));
         texts.find(|text| !text.is_empty()).unwrap_or_else(|| absent.into())

@@ -7,7 +7,7 @@ use http::{HeaderMap, Method, Uri};
 pub struct Head<'a> {
     pub(crate) method: &'a Method,
     pub(crate) uri: &'a Uri,
-    pub(super) headers: &'a HeaderMap,
+    pub(crate) headers: &'a HeaderMap,
 }
 
 impl<'a> Head<'a> {
@@ -21,11 +21,11 @@ impl<'a> Head<'a> {
         Self { method: &parts.method, uri: &parts.uri, headers: &parts.headers }
     }
 
-    pub(super) fn is_get(self) -> bool {
+    pub(crate) fn is_get(self) -> bool {
         self.method == Method::GET
     }
 
-    pub(super) fn query(self) -> &'a str {
+    pub(crate) fn query(self) -> &'a str {
         self.uri.query().unwrap_or("")
     }
 }

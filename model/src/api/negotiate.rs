@@ -63,8 +63,12 @@ fn choice(range: &str) -> Option<Choice> {
 }
 
 /// In process only JSON is served, and this is on the search's hot path.
-pub(super) fn wants_metadata_only(headers: &HeaderMap) -> bool {
+pub(crate) fn wants_metadata_only(headers: &HeaderMap) -> bool {
     items(headers, ACCEPT).any(|range| range.contains("as=PartialObjectMetadata"))
+}
+
+pub(crate) fn wants_aggregated_discovery(headers: &HeaderMap) -> bool {
+    choose(headers, |it| !it.protobuf).is_ok_and(|it| it.form == Form::AggregatedDiscovery)
 }
 
 pub(super) fn accepts_gzip(headers: &HeaderMap) -> bool {

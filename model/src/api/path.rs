@@ -2,20 +2,20 @@
 
 /// `PREFIX[/watch][/namespaces/NAMESPACE]/PLURAL[/NAME[/SUBRESOURCE]]`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct ApiPath<'a> {
+pub(crate) struct ApiPath<'a> {
     /// `/api/VERSION` or `/apis/GROUP/VERSION`.
-    pub(super) prefix: &'a str,
+    pub(crate) prefix: &'a str,
     /// Whether it is under `/watch/`, which is deprecated but still served.
-    pub(super) watch: bool,
-    pub(super) namespace: Option<&'a str>,
-    pub(super) plural: &'a str,
-    pub(super) name: Option<&'a str>,
-    pub(super) subresource: Option<&'a str>,
+    pub(crate) watch: bool,
+    pub(crate) namespace: Option<&'a str>,
+    pub(crate) plural: &'a str,
+    pub(crate) name: Option<&'a str>,
+    pub(crate) subresource: Option<&'a str>,
 }
 
 impl<'a> ApiPath<'a> {
     /// `None` if it names no resource.
-    pub(super) fn parse(path: &'a str) -> Option<Self> {
+    pub(crate) fn parse(path: &'a str) -> Option<Self> {
         let path = path.strip_suffix('/').unwrap_or(path);
         let versioned = match path.strip_prefix("/api/") {
             Some(versioned) => versioned,
@@ -37,7 +37,7 @@ impl<'a> ApiPath<'a> {
     }
 
     /// Whether a GET of it is a list or a watch.
-    pub(super) fn is_collection(&self) -> bool {
+    pub(crate) fn is_collection(&self) -> bool {
         self.watch || self.name.is_none()
     }
 }

@@ -4,15 +4,26 @@ use super::path::ApiPath;
 use super::resource::Resource;
 use super::token;
 use crate::{
-    LabelSelector, NO_VERSION, Numerals, Request, Status, Token, VersionMatch, VersionParam,
+    FieldSelector, LabelSelector, NO_VERSION, Numerals, Request, Status, Token, VersionMatch,
+    VersionParam,
 };
 
-/// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
 pub(super) fn decode(
     resource: &Resource,
     numerals: Numerals,
     path: ApiPath,
     query: &str,
+) -> Request {
+    decode_with(numerals, path, query, |fields| resource.select(fields))
+}
+
+/// Unknown parameters are ignored, and of a repeated one the first counts, as on a real server.
+/// `select` gives the field selector as it applies to the kind, or says why it cannot.
+pub(crate) fn decode_with(
+    numerals: Numerals,
+    path: ApiPath,
+    query: &str,
+    select: impl FnOnce(&FieldSelector) -> Result<FieldSelector, String>,
 ) -> Request {
     let mut request = Request::default();
     request.scope.namespace = path.namespace.map(Into::into);
@@ -34,7 +45,7 @@ pub(super) fn decode(
         select_by_name(&mut request, name);
     }
     if !request.scope.fields.is_empty() {
-        match resource.select(&std::mem::take(&mut request.scope.fields)) {
+        match select(&std::mem::take(&mut request.scope.fields)) {
             Ok(fields) => request.scope.fields = fields,
             // A server looks at the fields before it reads the version or the token.
             Err(problem) => request.unusable = Some(Status::bad_request(problem)),

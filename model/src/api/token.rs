@@ -9,7 +9,7 @@ const BEFORE_KEY: &str = r#","start":""#;
 const AFTER_KEY: &str = r#"\u0000"}"#;
 const LATEST: &str = "-1";
 
-pub(super) fn encode(token: &Token) -> String {
+pub(crate) fn encode(token: &Token) -> String {
     let mut number = itoa::Buffer::new();
     let key = token.after.as_ref().map_or("", Key::as_str);
     let version =

@@ -1,0 +1,138 @@
+//! The garbage collector.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::Key;
+use crate::cluster::deletes::{FOREGROUND, ORPHAN};
+use crate::cluster::document::{items_mut, set_meta_list, text};
+use crate::cluster::kinds::Habit;
+use crate::cluster::{Cluster, Document, Kind, Manifest, Propagation};
+
+const MANAGER: &str = "kube-controller-manager";
+
+type Object = (Arc<Kind>, Document);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Live,
+    /// It is being deleted in the foreground, and waits for its dependents.
+    Waiting,
+    Gone,
+    /// The reference cannot be looked up, so that nothing is done about its object.
+    Unknown,
+}
+
+pub(super) fn collect(cluster: &mut Cluster) {
+    collect_among(cluster, objects(cluster, is_involved));
+}
+
+impl Cluster {
+    /// One round of the garbage collector, in the opposite order to its own. A real one's order is
+    /// chance, and decides whether a dependent of two owners lets go of the first before both are going.
+    pub fn collect_backwards(&mut self) {
+        collect_among(self, objects(self, is_involved).into_iter().rev().collect());
+    }
+}
+
+fn is_involved(object: &Value) -> bool {
+    !object.owners().is_empty() || object.is_terminating()
+}
+
+fn collect_among(cluster: &mut Cluster, mut all: Vec<Object>) {
+    all.retain(|(kind, _)| !kind.habits.has(Habit::Uncollected));
+    // An owner that does not wait for a dependent still lets it be deleted in the foreground first.
+    all.sort_by_key(|(_, object)| object.is_terminating());
+    for (kind, seen) in all {
+        match cluster.get(&kind, &seen.key()).cloned() {
+            Some(object) if object.is_terminating() => release(cluster, &kind, &object),
+            Some(object) => judge(cluster, &kind, &object),
+            None => {}
+        }
+    }
+}
+
+/// Deletes an object that no live owner wants, or drops its references to those that are going.
+fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value) {
+    let owners: Vec<_> = object.owners().iter().map(|it| look_up(cluster, object, it)).collect();
+    if owners.contains(&Owner::Unknown) || owners.iter().all(|owner| *owner == Owner::Live) {
+        return;
+    }
+    if owners.contains(&Owner::Live) {
+        let live = object.owners().iter().zip(owners).filter(|(_, owner)| *owner == Owner::Live);
+        let live = live.map(|(reference, _)| reference.clone());
+        return cluster
+            .edit(kind, object, MANAGER, |it| set_meta_list(it, "ownerReferences", live));
+    }
+    let dependents = dependents(cluster, object);
+    let propagation = if owners.contains(&Owner::Waiting) && !dependents.is_empty() {
+        // They may be waiting for each other.
+        if dependents.iter().any(|(_, dependent)| is_waiting(dependent)) {
+            cluster.edit(kind, object, MANAGER, unblock_owners);
+        }
+        Propagation::Foreground
+    } else if object.has_finalizer(ORPHAN) {
+        Propagation::Orphan
+    } else if object.has_finalizer(FOREGROUND) {
+        Propagation::Foreground
+    } else {
+        Propagation::Background
+    };
+    _ = cluster.delete_now(kind, &object.key(), propagation);
+}
+
+/// Does what a deleted object's finalizer asks for, and then removes that.
+fn release(cluster: &mut Cluster, kind: &Arc<Kind>, owner: &Value) {
+    let dependents = dependents(cluster, owner);
+    let is_about_owner = |reference: &Value| reference["uid"] == owner.uid();
+    let blocks = |it: &Value| is_about_owner(it) && it["blockOwnerDeletion"] == true;
+    let finalizer = if owner.has_finalizer(ORPHAN) {
+        for (kind, dependent) in &dependents {
+            let others = dependent.owners().iter().filter(|it| !is_about_owner(it)).cloned();
+            cluster
+                .edit(kind, dependent, MANAGER, |it| set_meta_list(it, "ownerReferences", others));
+        }
+        ORPHAN
+    } else if is_waiting(owner) && !dependents.iter().any(|(_, it)| it.owners().iter().any(blocks))
+    {
+        FOREGROUND
+    } else {
+        return;
+    };
+    let others = owner.finalizers().filter(|name| *name != finalizer);
+    cluster.edit(kind, owner, MANAGER, |it| set_meta_list(it, "finalizers", others));
+}
+
+fn look_up(cluster: &Cluster, dependent: &Value, reference: &Value) -> Owner {
+    let kind = cluster.kinds.find(text(&reference["apiVersion"]), text(&reference["kind"]));
+    let namespace = dependent.meta("namespace");
+    let Some(kind) = kind.filter(|kind| !kind.namespaced || !namespace.is_empty()) else {
+        return Owner::Unknown;
+    };
+    let key = Key::new(if kind.namespaced { namespace } else { "" }, text(&reference["name"]));
+    match cluster.get(kind, &key).filter(|owner| reference["uid"] == owner.uid()) {
+        Some(owner) if is_waiting(owner) => Owner::Waiting,
+        Some(_) => Owner::Live,
+        None => Owner::Gone,
+    }
+}
+
+fn is_waiting(object: &Value) -> bool {
+    object.is_terminating() && object.has_finalizer(FOREGROUND)
+}
+
+fn unblock_owners(object: &mut Value) {
+    let references = items_mut(object["metadata"].get_mut("ownerReferences")).iter_mut();
+    let blocking = references.filter(|reference| reference["blockOwnerDeletion"] == true);
+    blocking.for_each(|reference| reference["blockOwnerDeletion"] = false.into());
+}
+
+fn dependents(cluster: &Cluster, owner: &Value) -> Vec<Object> {
+    objects(cluster, |object| object.is_owned_by(owner.uid()))
+}
+
+pub(super) fn objects(cluster: &Cluster, is_wanted: impl Fn(&Value) -> bool) -> Vec<Object> {
+    let wanted = cluster.objects().filter(|(_, object)| is_wanted(object));
+    wanted.map(|(kind, object)| (kind.clone(), object.clone())).collect()
+}

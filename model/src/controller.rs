@@ -1,0 +1,28 @@
+//! A whole controller in a [`Cluster`](crate::cluster::Cluster).
+//!
+//! A [`Setup`] says what users do, and a [`ControllerScenario`] what disturbs the controller meanwhile.
+//! A [`ControllerRun`] plays both and records a [`ClusterTrace`], which [`judge_controller`] holds against
+//! the rules and against undisturbed runs.
+
+mod baselines;
+mod describe;
+mod likeness;
+mod masks;
+mod offers;
+mod rules;
+mod run;
+mod scenario;
+mod setup;
+mod trace;
+
+pub use baselines::baselines;
+pub use likeness::{Variation, learn_variation};
+pub use masks::Masks;
+pub use offers::{Offer, offers};
+pub use rules::{
+    CONTROLLER_RULES, Comparison, ControllerRule, ControllerViolation, judge_controller,
+};
+pub use run::{ControllerMove, ControllerRun, Delivery};
+pub use scenario::{ControllerScenario, Disturbance, Effect, Moment, RivalAct};
+pub use setup::{Check, Environment, Pace, Setup, WorkloadStep};
+pub use trace::{Abort, ClusterTrace};
