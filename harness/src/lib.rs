@@ -27,8 +27,9 @@ mod text;
 mod yaml;
 
 pub use local::{
-    ApiService, Consumer, ControlRuns, Hang, Recorder, ResponseBody, ResponseFuture, Runner,
-    Watchdog,
+    ApiService, ClusterBody, ClusterService, Consumer, ControlRuns, ControllerHang,
+    ControllerSubject, Hang, InMemory, Recorder, ResponseBody, ResponseFuture, Runner, Watchdog,
+    catching,
 };
 pub use subject::{Control, Session, Subject};
 pub use text::read_text;

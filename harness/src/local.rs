@@ -3,6 +3,7 @@
 //! The server moves only when the subject is idle, so a scenario always gives the same trace.
 //! `turn.rs` says how.
 
+mod cluster;
 mod consumer;
 mod controls;
 mod driver;
@@ -18,8 +19,10 @@ mod service;
 mod turn;
 mod watchdog;
 
+pub use cluster::{ClusterBody, ClusterService, ControllerHang, ControllerSubject, InMemory};
 pub use consumer::Consumer;
 pub use controls::ControlRuns;
+pub use panics::catching;
 pub use recorder::Recorder;
 pub use runner::Runner;
 pub use service::{ApiService, ResponseBody, ResponseFuture};

@@ -5,7 +5,7 @@
 //! that is running a subject, and passes every other panic to the hook that was there before.
 
 use std::cell::{Cell, RefCell};
-use std::panic::{self, PanicHookInfo};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::Once;
 
 use watchcheck_model::Stop;
@@ -43,6 +43,17 @@ impl Drop for Running {
     fn drop(&mut self) {
         IN_SUBJECT.set(self.was_in_subject);
     }
+}
+
+/// Runs a user's hook. If that panics, the error is its message, and nothing is printed.
+pub fn catching<T>(hook: impl FnOnce() -> T) -> Result<T, String> {
+    let (earlier, _running) = (take(), Running::subject());
+    let outcome = panic::catch_unwind(AssertUnwindSafe(hook));
+    let caught = CAUGHT.replace(earlier);
+    outcome.map_err(|_| match caught {
+        Some(Stop::Panicked { message, .. }) => message,
+        _ => String::new(),
+    })
 }
 
 /// The subject's first panic since the last call.

@@ -89,7 +89,9 @@ impl<'a> Runner<'a> {
             }
             Code::Real(start) => {
                 let vigil = self.watchdog.watch_this_thread();
-                driver::play(self.subject, start, played, run, |link| vigil.begin(link, origin))
+                driver::play(self.subject, start, played, run, |link| {
+                    vigil.begin((link.clone(), origin.clone()))
+                })
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Catches the one misbehaviour that cannot be stopped from inside: a poll that never returns.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Weak};
@@ -23,6 +24,14 @@ pub struct Hang {
     pub trace: Trace,
 }
 
+/// A run that can be looked at from another thread. A held lock means that our own code is at work, and
+/// gives `None`.
+pub(super) trait Watchable: Send {
+    fn pulse(&self) -> Option<Pulse>;
+    /// What to report, now that it hangs.
+    fn hang(&self) -> Option<Box<dyn Any + Send>>;
+}
+
 /// Runs subjects on other threads and watches them from this one.
 #[derive(Clone)]
 pub struct Watchdog {
@@ -37,7 +46,7 @@ struct Slot(Mutex<Watched>);
 
 #[derive(Default)]
 struct Watched {
-    case: Option<(Arc<Link>, Scenario)>,
+    case: Option<Box<dyn Watchable>>,
     pulse: Pulse,
     quiet_ticks: u32,
 }
@@ -67,8 +76,18 @@ impl Watchdog {
     pub fn guard<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> T + Send + 'static,
-        mut tick: impl FnMut(),
+        tick: impl FnMut(),
     ) -> Result<T, Box<Hang>> {
+        self.guard_against(work, tick)
+    }
+
+    /// The same, for runs whose hang is an `H`.
+    #[doc(hidden)]
+    pub fn guard_against<T: Send + 'static, H: 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+        mut tick: impl FnMut(),
+    ) -> Result<T, Box<H>> {
         let (sender, receiver) = mpsc::channel();
         let watchdog = self.clone();
         let worker = thread::spawn(move || drop(sender.send(work(&watchdog))));
@@ -84,7 +103,7 @@ impl Watchdog {
             }
             let threads = self.threads.lock();
             if let Some(hang) = threads.iter().find_map(|slot| slot.hang(self.ticks_allowed)) {
-                return Err(hang);
+                return Err(hang.downcast().expect("a search has one kind of run"));
             }
         }
     }
@@ -106,10 +125,8 @@ impl Watchdog {
 pub(super) struct Vigil(Arc<Slot>);
 
 impl Vigil {
-    /// `scenario` is what a hang is reported with.
-    pub(super) fn begin(&self, link: &Arc<Link>, scenario: &Scenario) {
-        let case = Some((link.clone(), scenario.clone()));
-        *self.0.0.lock() = Watched { case, ..Watched::default() };
+    pub(super) fn begin(&self, case: impl Watchable + 'static) {
+        *self.0.0.lock() = Watched { case: Some(Box::new(case)), ..Watched::default() };
     }
 }
 
@@ -120,22 +137,29 @@ impl Drop for Vigil {
 }
 
 impl Slot {
-    fn hang(&self, ticks_allowed: u32) -> Option<Box<Hang>> {
+    fn hang(&self, ticks_allowed: u32) -> Option<Box<dyn Any + Send>> {
         let mut watched = self.0.lock();
-        let link = watched.case.as_ref()?.0.clone();
-        // A held lock means that our own code is at work.
-        let state = link.try_lock()?;
-        watched.quiet_ticks =
-            if watched.pulse == state.pulse { watched.quiet_ticks + 1 } else { 0 };
-        watched.pulse = state.pulse;
-        if watched.quiet_ticks < ticks_allowed {
-            return None;
-        }
+        let pulse = watched.case.as_ref()?.pulse()?;
+        watched.quiet_ticks = if watched.pulse == pulse { watched.quiet_ticks + 1 } else { 0 };
+        watched.pulse = pulse;
+        let hang =
+            watched.case.as_ref().filter(|_| watched.quiet_ticks >= ticks_allowed)?.hang()?;
+        watched.case = None;
+        Some(hang)
+    }
+}
+
+/// With the scenario that a hang is reported with.
+impl Watchable for (Arc<Link>, Scenario) {
+    fn pulse(&self) -> Option<Pulse> {
+        Some(self.0.try_lock()?.pulse)
+    }
+
+    fn hang(&self) -> Option<Box<dyn Any + Send>> {
         // Added by hand, because a subject can also hang while it is dropped, after its run.
-        let mut trace = state.run.clone()?.finish();
+        let mut trace = self.0.try_lock()?.run.clone()?.finish();
         let at = trace.entries.last().map_or(0, |entry| entry.at);
         trace.entries.push(Entry { at, what: What::Observed(Observation::Stopped(Stop::Spun)) });
-        let (_, scenario) = watched.case.take()?;
-        Some(Box::new(Hang { scenario, trace }))
+        Some(Box::new(Hang { scenario: self.1.clone(), trace }))
     }
 }
