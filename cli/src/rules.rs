@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use watchcheck_model::controller::CONTROLLER_RULES;
 use watchcheck_model::server_check::SERVER_RULES;
 use watchcheck_model::{Rule, View, causes_of, client_rules};
 
@@ -23,50 +24,55 @@ pub(crate) struct Args {
     format: Format,
 }
 
-/// Every rule, with the side of the protocol that it binds.
-fn all_rules() -> Vec<(&'static str, &'static Rule)> {
-    let servers = SERVER_RULES.iter().map(|server| ("server", &server.rule));
-    client_rules(View::Inside).map(|rule| ("client", rule)).chain(servers).collect()
+struct Entry {
+    /// Whom it binds.
+    side: &'static str,
+    rule: &'static Rule,
+    causes: &'static [&'static str],
+}
+
+fn all_entries() -> Vec<Entry> {
+    let clients = client_rules(View::Inside).map(|rule| ("client", rule, causes_of(rule)));
+    let servers = SERVER_RULES.iter().map(|it| ("server", &it.rule, it.causes));
+    let controllers = CONTROLLER_RULES.iter().map(|it| ("controller", &it.rule, it.causes));
+    let all = clients.chain(servers).chain(controllers);
+    all.map(|(side, rule, causes)| Entry { side, rule, causes }).collect()
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let mut rules = all_rules();
+    let mut entries = all_entries();
     if let Some(name) = &args.rule {
         watchcheck::rule_named(name)?;
-        rules.retain(|(_, rule)| rule.name == name);
+        entries.retain(|entry| entry.rule.name == name);
     }
     let text = match (args.format, args.rule) {
-        (Format::Json, _) => json(&rules),
-        (Format::Text, Some(_)) => rules.iter().map(|(side, rule)| explained(side, rule)).collect(),
-        (Format::Text, None) => rules.iter().map(|(side, rule)| listed(side, rule)).collect(),
+        (Format::Json, _) => json(&entries),
+        (Format::Text, Some(_)) => entries.iter().map(explained).collect::<Vec<_>>().join("\n"),
+        (Format::Text, None) => entries.iter().map(listed).collect(),
     };
     print(&text)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn listed(side: &str, Rule { name, level, guarantee, .. }: &Rule) -> String {
-    format!("{name:<24}{side}  {level:<8}{guarantee}\n")
+fn listed(Entry { side, rule, .. }: &Entry) -> String {
+    let Rule { name, level, guarantee, .. } = rule;
+    format!("{name:<24}{side:<12}{level:<8}{guarantee}\n")
 }
 
-fn explained(side: &str, rule: &Rule) -> String {
+fn explained(Entry { side, rule, causes }: &Entry) -> String {
     let Rule { name, level, guarantee, source, .. } = rule;
-    let causes: String = causes(rule).iter().map(|cause| format!("  {cause}\n")).collect();
+    let causes: String = causes.iter().map(|cause| format!("  {cause}\n")).collect();
     format!(
         "{name}: a {side} {level} keep this.\n\n{guarantee}\n\ncauses:\n{causes}\nsource: {source}\n"
     )
 }
 
-fn causes(rule: &Rule) -> &'static [&'static str] {
-    let server = SERVER_RULES.iter().find(|server| server.rule == *rule);
-    server.map_or_else(|| causes_of(rule), |server| server.causes)
-}
-
-fn json(rules: &[(&str, &Rule)]) -> String {
-    let rules = rules.iter().map(|(side, rule)| {
+fn json(entries: &[Entry]) -> String {
+    let rules = entries.iter().map(|Entry { side, rule, causes }| {
         let Rule { name, level, guarantee, source, .. } = rule;
         serde_json::json!({
             "name": name, "side": side, "level": level, "guarantee": guarantee, "source": source,
-            "causes": causes(rule),
+            "causes": causes,
         })
     });
     format!("{:#}\n", serde_json::json!({ "format": 1, "rules": rules.collect::<Vec<_>>() }))

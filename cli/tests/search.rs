@@ -227,4 +227,7 @@ fn rules_lists_and_explains() {
     assert!(list.lines().any(|line| line.starts_with("no-stall") && line.contains("should")));
     assert!(shell.run("rules no-gap").stdout.contains("source: https://"));
     assert_eq!(shell.json("rules converges").1["rules"][0]["level"], "must");
+    assert!(shell.run("rules same-end-state").stdout.contains("a controller must keep this"));
+    let namesakes = shell.json("rules no-panic").1;
+    assert_eq!([0, 1].map(|at| namesakes["rules"][at]["side"].clone()), ["client", "controller"]);
 }

@@ -70,6 +70,8 @@
 //!
 //! # Where next
 //!
+//! - [`controller!`] tests a whole controller against lagging caches, rival writers and crashes.
+//! - [`ModelCluster`] is the same cluster with no faults, for ordinary tests.
 //! - [`Probe`] shows readiness, consumers and your own invariants to the rules.
 //! - [`Pipeline::explore`] tries every interleaving within [`Bounds`].
 //! - [`ScenarioBuilder`] and [`Pipeline::run`] give one trace, for a snapshot test.
@@ -84,6 +86,7 @@ mod builder;
 mod check;
 #[cfg(all(feature = "net", unix))]
 mod client;
+mod controller;
 mod diff;
 mod escape;
 mod explore;
@@ -92,6 +95,7 @@ mod finding;
 mod generate;
 mod inherit;
 mod known;
+mod model_cluster;
 mod names;
 mod pipeline;
 mod policy;
@@ -112,6 +116,7 @@ mod trace_file;
 pub use builder::ScenarioBuilder;
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
+pub use controller::{ControllerScenario, ControllerTest};
 #[doc(hidden)]
 pub use diff::Diff;
 #[doc(hidden)]
@@ -121,9 +126,10 @@ pub use files::Error;
 pub use finding::{EvidenceLine, Finding};
 pub use generate::scenarios;
 pub use known::{KnownFile, KnownFinding, KnownFindings};
+pub use model_cluster::ModelCluster;
 pub use pipeline::{Pipeline, Probe};
 pub use replay::{replay, trace};
-pub use report::{Exploration, Plan, Report, Skipped, Verdict};
+pub use report::{Effort, Exploration, Plan, Report, Skipped, Verdict};
 #[doc(hidden)]
 pub use rule_index::rule_named;
 pub use scenario_file::ScenarioFile;
@@ -137,12 +143,16 @@ pub use suite::KubeSuite;
 pub use trace_file::TraceFile;
 #[cfg(feature = "kube")]
 pub use watchcheck_harness::kube::{core_subjects, derived_subjects};
-pub use watchcheck_harness::{ApiService, Consumer, Recorder, Resource, Session, Subject};
+pub use watchcheck_harness::{
+    ApiService, ClusterService, Consumer, Recorder, Resource, Session, Subject,
+};
 #[cfg(feature = "net")]
 pub use watchcheck_harness::{
     http::{ModelServer, RunningServer, ServerFault},
     probe as prober,
 };
+pub use watchcheck_model::cluster::{Actor, ClusterEditor, ClusterState, Propagation};
+pub use watchcheck_model::controller::ClusterTrace;
 pub use watchcheck_model::{
     ClientConfig, Consistency, Event, Key, Level, Profile, Promise, Scenario, Seen, Strategy, Trace,
 };
@@ -152,13 +162,14 @@ pub mod scenario {
     pub use watchcheck_model::{Aim, Annotation, BodyFormat, Labels, Numerals, Quirk, Step};
 }
 
-/// What [`pipeline!`] and [`kube_suite!`] expand to.
+/// What the macros expand to.
 #[doc(hidden)]
 pub mod for_macro {
     pub use futures::stream::BoxStream;
     pub use futures::{FutureExt, Stream, StreamExt};
     pub use watchcheck_harness::{Resource, kube_subject_modules, watcher_config};
 
+    pub use crate::controller::new_test;
     pub use crate::pipeline::control_parts::*;
     pub use crate::pipeline::{Adapter, Controls, Lacking, PredicateFilter};
 }

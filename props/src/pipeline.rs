@@ -22,7 +22,7 @@ pub use optional::{Lacking, PredicateFilter};
 pub use probe::Probe;
 
 use crate::files::nearest;
-use crate::test_case::{SAVED_FOLDER, TestCase, or_panic};
+use crate::test_case::{SAVED_FOLDER, TestCase, enclosing_function, or_panic};
 use crate::{Bounds, Error, KnownFindings, Report, Search, replay};
 
 const DEFAULT_CASES: u64 = 3000;
@@ -59,8 +59,7 @@ impl<K: 'static, Api: 'static, Config: 'static> Adapter<K, Api, Config> {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let path: Vec<_> = marker.split("::").filter(|part| *part != "{{closure}}").collect();
-        let path = &path[..path.len().saturating_sub(1)];
+        let path = enclosing_function(marker);
         let Self { resource, connect, identify, controls } = self;
         let open = move |session: Session, config: ClientConfig| {
             let (api, config) = connect(session.service, &without_namespace(config));
@@ -248,7 +247,7 @@ impl<K: DeserializeOwned> Pipeline<K> {
     fn assert(&self, run: impl FnOnce(&Search) -> Report) {
         let (mut search, test) = (self.checked_search(), self.test());
         search.monitor = test.progress();
-        let earlier = or_panic(test.first_saved_failure(|file| {
+        let earlier = or_panic(test.first_saved_failure(crate::ScenarioFile::load, |file| {
             Ok(replay(&search.subjects, &file.scenario, &search.known).0)
         }));
         or_panic(earlier.as_ref().map_or(Ok(()), advice::check_runtime));

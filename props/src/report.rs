@@ -81,6 +81,8 @@ pub struct Report {
     pub shard: Option<Shard>,
     /// How far an exploration got.
     pub exploration: Option<Exploration>,
+    /// What the test of a controller did.
+    pub effort: Option<Effort>,
     /// What stopped a search that had work left.
     pub(crate) stopped_by: Option<Stop>,
     /// Each distinct finding, known or new.
@@ -142,6 +144,24 @@ pub struct Exploration {
     /// From how many starting points an audit found that one was not.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_audits: u64,
+}
+
+/// What the test of a controller did, without which its pass would say little.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Effort {
+    /// How many of the controller's writes changed something, in all runs.
+    pub writes: u64,
+    /// How many runs had one disturbance.
+    pub singles: u64,
+    /// Whether those were all that the undisturbed run offers.
+    pub has_all_singles: bool,
+    /// How many had several.
+    pub combinations: u64,
+    /// How often each sort of disturbance happened.
+    pub disturbances: BTreeMap<String, u64>,
+    /// The fields that were not compared, beside those that never are.
+    pub masks: Vec<String>,
 }
 
 impl Exploration {

@@ -1,5 +1,6 @@
-//! Finds a client or server rule by its name.
+//! Finds a rule by its name.
 
+use watchcheck_model::controller::CONTROLLER_RULES;
 use watchcheck_model::server_check::SERVER_RULES;
 use watchcheck_model::{Rule, View, client_rules};
 
@@ -10,9 +11,15 @@ pub(crate) fn server_rules() -> impl Iterator<Item = &'static Rule> {
     SERVER_RULES.iter().map(|server| &server.rule)
 }
 
-/// The client or server rule with this name. The error suggests the nearest one.
+pub(crate) fn controller_rules() -> impl Iterator<Item = &'static Rule> {
+    CONTROLLER_RULES.iter().map(|controller| &controller.rule)
+}
+
+/// The client, server or controller rule with this name. The error suggests the nearest one.
 pub fn rule_named(name: &str) -> Result<&'static Rule, Error> {
-    rule_among("rule", client_rules(View::Inside).chain(server_rules()).collect(), name)
+    let is_own = |rule: &&Rule| client_rules(View::Inside).all(|client| client.name != rule.name);
+    let others = server_rules().chain(controller_rules().filter(is_own));
+    rule_among("rule", client_rules(View::Inside).chain(others).collect(), name)
 }
 
 pub(crate) fn rule_among(

@@ -39,6 +39,15 @@ struct Document {
     server: Option<Spanned<ServerConfig>>,
 }
 
+/// What marks a [`ControllerScenario`](crate::ControllerScenario).
+#[derive(Deserialize)]
+struct Typed {
+    r#type: String,
+}
+
+const FOR_CONTROLLER: &str =
+    "it is a controller's scenario, which only that controller's `controller!` test can replay";
+
 impl ScenarioFile {
     /// Reads and checks a file.
     pub fn load(path: &Path) -> Result<Self, Error> {
@@ -61,7 +70,10 @@ impl ScenarioFile {
     }
 
     fn from_source(source: &Source) -> Result<(Self, StepPlaces), Error> {
-        let document: Document = source.toml()?;
+        let document: Document = source.toml().map_err(|error| match source.toml() {
+            Ok(Typed { r#type }) if r#type == "controller" => source.error(None, FOR_CONTROLLER),
+            _ => error,
+        })?;
         at_most(source, &document.objects, OBJECTS_MAX, "objects")?;
         at_most(source, &document.steps, STEPS_MAX, "steps")?;
         let places = StepPlaces::new(source, &document.steps);

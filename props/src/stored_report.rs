@@ -1,8 +1,8 @@
 //! Frozen: a report of format 1. A field may be added only if it is optional, and an older reader
 //! loses nothing by ignoring it.
 //!
-//! `Plan`, `Exploration`, `Skipped` and `Shard` are stored as they are: all their names are public, and
-//! so are frozen too.
+//! `Plan`, `Exploration`, `Effort`, `Skipped` and `Shard` are stored as they are: all their names are
+//! public, and so are frozen too.
 
 mod convert;
 
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use watchcheck_model::{Level, Profile};
 
 use crate::known::Expectation;
-use crate::{Exploration, Plan, Shard, Skipped};
+use crate::{Effort, Exploration, Plan, Shard, Skipped};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -28,6 +28,8 @@ pub(crate) struct Report {
     shard: Option<Shard>,
     #[serde(flatten)]
     exploration: Option<Exploration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    effort: Option<Effort>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     stopped_by: Option<Stop>,
     findings: Vec<Finding>,

@@ -165,7 +165,7 @@ impl KubeSuite {
     fn assert(&self, usual: Vec<Subject>, run: impl FnOnce(&Search) -> Report) {
         let (test, mut search) = (self.test(), or_panic(self.search(usual)));
         search.monitor = test.progress();
-        let earlier = or_panic(test.first_saved_failure(|file| {
+        let earlier = or_panic(test.first_saved_failure(crate::ScenarioFile::load, |file| {
             let subjects = match &file.subject {
                 Some(name) => vec![self.named(name)?.clone()],
                 None => self.watchers.clone(),

@@ -9,7 +9,7 @@ use std::{fs, thread};
 
 use crate::files::write_atomically;
 use crate::names::{file_stem, variants};
-use crate::{Error, Progress, Report, ScenarioFile, Verdict, printable};
+use crate::{Error, Progress, Report, Verdict, printable};
 
 pub(crate) const SAVED_FOLDER: &str = "watchcheck-regressions";
 const PROGRESS_SECONDS: u64 = 20;
@@ -52,12 +52,13 @@ impl TestCase {
     }
 
     /// The report of the first saved scenario that still fails.
-    pub(crate) fn first_saved_failure(
+    pub(crate) fn first_saved_failure<S>(
         &self,
-        replay: impl Fn(&ScenarioFile) -> Result<Report, Error>,
+        load: impl Fn(&Path) -> Result<S, Error>,
+        replay: impl Fn(&S) -> Result<Report, Error>,
     ) -> Result<Option<Report>, Error> {
         for path in files(&self.folder)? {
-            let replayed = replay(&ScenarioFile::load(&path)?);
+            let replayed = replay(&load(&path)?);
             let mut report = replayed.map_err(|why| Error(format!("{}: {why}", path.display())))?;
             if report.has_failures() {
                 report.notes.push(format!("this is the saved scenario {}", path.display()));
@@ -104,6 +105,13 @@ impl TestCase {
         assert!(report.verdict() == Verdict::Pass, "\n{report}");
         print!("{report}");
     }
+}
+
+/// The path of the function around `marker`, which a macro has defined.
+pub(crate) fn enclosing_function(marker: &str) -> Vec<&str> {
+    let mut path: Vec<_> = marker.split("::").filter(|part| *part != "{{closure}}").collect();
+    path.pop();
+    path
 }
 
 #[track_caller]

@@ -40,13 +40,13 @@ impl EvidenceLine {
         Self { text, guilty: false, columns: None }
     }
 
-    fn of(line: &Line, guilty: bool) -> Self {
+    pub(crate) fn of(line: &Line, guilty: bool) -> Self {
         let (action, detail) = (line.action.clone(), line.detail.clone());
         let columns = Columns { at: line.at, actor: line.actor.into(), action, detail };
         Self { text: line.to_string(), guilty, columns: Some(columns) }
     }
 
-    fn gap(lines: usize, kind: &str) -> Self {
+    pub(crate) fn gap(lines: usize, kind: &str) -> Self {
         Self::remark(format!("{:>9}  ({lines} {kind} left out)", "..."))
     }
 }

@@ -16,6 +16,7 @@ pub(crate) enum Mode {
     Judge,
     Client,
     Server,
+    Controller,
 }
 
 impl Mode {
@@ -27,6 +28,7 @@ impl Mode {
             Self::Judge => "judge",
             Self::Client => "client",
             Self::Server => "server",
+            Self::Controller => "controller",
         }
     }
 }
@@ -38,6 +40,10 @@ impl Report {
 
     pub(super) fn is_of_server(&self) -> bool {
         self.command == Mode::Server.name()
+    }
+
+    pub(super) fn is_of_controller(&self) -> bool {
+        self.command == Mode::Controller.name()
     }
 
     pub(crate) fn is_of_one_scenario(&self) -> bool {

@@ -4,7 +4,7 @@ use watchcheck_model::{RuleSet, SubjectInfo, View, client_rules, rules_for};
 
 use super::{Report, Skipped};
 use crate::Finding;
-use crate::rule_index::server_rules;
+use crate::rule_index::{controller_rules, server_rules};
 
 /// One subject under one rule.
 pub(super) enum RuleOutcome<'a> {
@@ -63,6 +63,7 @@ impl Report {
     pub(super) fn rules(&self) -> Vec<&str> {
         let usual: Vec<_> = match self.is_of_server() {
             true => server_rules().map(|rule| rule.name).collect(),
+            false if self.is_of_controller() => controller_rules().map(|rule| rule.name).collect(),
             false => client_rules(View::Inside).map(|rule| rule.name).collect(),
         };
         let skipped = self.skipped.iter().map(|skipped| &skipped.rule);

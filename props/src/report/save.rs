@@ -166,7 +166,7 @@ impl Report {
             if let Some(trace) = &finding.recorded.0 {
                 let text = TraceFile::text(self, trace, finding.scenario_text.as_deref());
                 finding.trace = saver.write_trace(&stem, text, &mut self.notes);
-            } else if finding.scenario_text.is_some() {
+            } else if finding.scenario_text.is_some() && !self.is_of_controller() {
                 self.notes.push(format!("{stem}.trace.json is not saved: it is too large to keep"));
             }
             let text = self.bug_report(&Group { findings: vec![&finding] }, "#");

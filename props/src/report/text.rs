@@ -5,7 +5,7 @@ use std::fmt;
 use super::Report;
 use super::groups::Group;
 use crate::finding::Standing;
-use crate::{Exploration, printable};
+use crate::{Effort, Exploration, printable};
 
 /// A longer line would not fit a usual terminal.
 const COLUMNS: usize = 100;
@@ -106,6 +106,7 @@ impl Report {
         for (verb, wires) in &self.transports {
             lines.extend(wires.iter().map(|wire| format!("{verb} transport: {wire}")));
         }
+        lines.extend(self.effort.iter().flat_map(Effort::lines));
         lines
     }
 
@@ -163,6 +164,29 @@ impl Report {
             provisos.push("one shard, and only `merge` can pass the search".into());
         }
         provisos
+    }
+}
+
+impl Effort {
+    fn lines(&self) -> [String; 3] {
+        let sorts = self.disturbances.iter().map(|(name, count)| format!("{name} {count}"));
+        let all = if self.has_all_singles { "all " } else { "" };
+        let masks: String = self.masks.iter().map(|mask| format!(", {mask}")).collect();
+        [
+            format!(
+                "tried: {all}{} and {}, with {}",
+                counted(self.singles, "single disturbance"),
+                counted(self.combinations, "combination"),
+                counted(self.writes, "write")
+            ),
+            format!(
+                "disturbances: {}",
+                sorts.reduce(|all, next| all + ", " + &next).unwrap_or("none".into())
+            ),
+            format!(
+                "masked: versions, UIDs, generations, managedFields, times, generated names, Events, Leases{masks}"
+            ),
+        ]
     }
 }
 

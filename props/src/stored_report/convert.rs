@@ -28,8 +28,8 @@ macro_rules! both_ways {
 
 both_ways! {
     Report {
-        command, cases, seconds, build, plan, shard, exploration, stopped_by, checked, unexercised,
-        transports, ignored_writes, skipped, inconclusive, stale, notes, situations
+        command, cases, seconds, build, plan, shard, exploration, effort, stopped_by, checked,
+        unexercised, transports, ignored_writes, skipped, inconclusive, stale, notes, situations
     } from report
     store {
         findings: each(report.findings),
