@@ -1,0 +1,85 @@
+//! The cluster by itself, under an ordinary test.
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
+use kube::runtime::wait::{await_condition, conditions};
+use kube::{Api, Client, Discovery};
+use serde_json::{Value, json};
+use watchcheck::{Actor, ModelCluster};
+
+use crate::kit::*;
+
+fn client_of(cluster: &ModelCluster) -> Client {
+    Client::new(cluster.service(), "default")
+}
+
+#[tokio::test]
+async fn a_controller_runs_against_it_and_its_children_are_collected() {
+    async fn reconcile(thing: Value, cx: Cx) -> Done {
+        cx.apply(&settings(&thing)).await.and(idle())
+    }
+    let cluster = ModelCluster::new().given(definition()).given(thing("one", 1));
+    let controller = tokio::spawn(operate(client_of(&cluster), SOUND, true, reconcile));
+    let maps = Api::<ConfigMap>::default_namespaced(client_of(&cluster));
+    let holds = |content: &'static str| {
+        move |map: Option<&ConfigMap>| map.is_some_and(|it| json!(it.data)["content"] == content)
+    };
+    await_condition(maps.clone(), "settings", holds("one")).await.unwrap();
+    cluster.edit(|cluster| cluster.put(&thing("two", 1)));
+    await_condition(maps.clone(), "settings", holds("two")).await.unwrap();
+    controller.abort();
+    cluster.edit(|cluster| cluster.delete(&thing("two", 1)));
+    assert_eq!(maps.get_opt("settings").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn stand_ins_report_progress_unless_they_are_switched_off() {
+    let mut set = object("StatefulSet", "db", workload(&thing("one", 2)));
+    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+    let job = object("Job", "x", json!({"spec": {"template": pod("Never")}}));
+    let cluster = ModelCluster::new().without(Actor::Pods).given(set).given(job).given(object(
+        "Pod",
+        "x",
+        pod("Always"),
+    ));
+    let jobs = Api::<Job>::default_namespaced(client_of(&cluster));
+    await_condition(jobs, "x", conditions::is_job_completed()).await.unwrap();
+    cluster.read(|cluster| {
+        assert_eq!(
+            cluster.all::<StatefulSet>("StatefulSet")[0].status.as_ref().unwrap().ready_replicas,
+            Some(2)
+        );
+        assert!(
+            cluster
+                .get::<PersistentVolumeClaim>("PersistentVolumeClaim", "default/data-db-1")
+                .is_some()
+        );
+        assert_eq!(cluster.all::<Value>("Pod")[0]["status"]["phase"], "Pending");
+    });
+}
+
+#[tokio::test]
+async fn every_kind_is_discovered_in_both_ways() {
+    let cluster = ModelCluster::new().given(definition());
+    let discovery = || Discovery::new(client_of(&cluster));
+    let [plain, aggregated] =
+        [discovery().run().await.unwrap(), discovery().run_aggregated().await.unwrap()].map(
+            |found| {
+                let groups = found.groups_alphabetical().into_iter();
+                groups
+                    .flat_map(|group| group.recommended_resources())
+                    .map(|(it, _)| it.kind)
+                    .collect::<Vec<_>>()
+            },
+        );
+    assert_eq!(plain, aggregated);
+    assert!(["Thing", "Deployment", "Lease"].iter().all(|kind| plain.iter().any(|it| it == kind)));
+}
+
+#[tokio::test]
+#[should_panic(expected = "does not model pods/log")]
+async fn a_request_that_it_cannot_answer_fails_the_test_even_if_the_error_is_hidden() {
+    let cluster = ModelCluster::new();
+    _ = Api::<Pod>::default_namespaced(client_of(&cluster)).logs("x", &Default::default()).await;
+}
