@@ -46,10 +46,20 @@ impl Remote {
         uri: &str,
         body: &Value,
     ) -> Result<Response<Body>> {
+        self.send_as(method, uri, "application/json", body).await
+    }
+
+    pub(crate) async fn send_as(
+        &self,
+        method: Method,
+        uri: &str,
+        media_type: &str,
+        body: &Value,
+    ) -> Result<Response<Body>> {
         let body =
             if body.is_null() { Body::empty() } else { body.to_string().into_bytes().into() };
         let request = Request::builder().method(method).uri(uri);
-        let request = request.header("content-type", "application/json").body(body)?;
+        let request = request.header("content-type", media_type).body(body)?;
         let response = tokio::time::timeout(PATIENCE, self.0.send(request)).await;
         Ok(response.with_context(|| format!("no answer to {uri}"))??)
     }

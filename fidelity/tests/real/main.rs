@@ -1,6 +1,7 @@
 //! The tests that need a real kube-apiserver. `cargo xtask servers` starts one and runs them.
 
 mod apiserver;
+mod cluster;
 mod confirm;
 mod deviations;
 mod differential;
@@ -10,6 +11,7 @@ mod history;
 mod proxy;
 mod reading;
 mod recorder;
+mod speed;
 mod wire;
 
 /// What `cargo xtask servers` passes in `WATCHCHECK_<name>`.

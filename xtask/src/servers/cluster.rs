@@ -1,4 +1,4 @@
-//! A throw-away etcd and kube-apiserver on loopback, with no kubelet and no controllers.
+//! A throw-away etcd and kube-apiserver on loopback, with no kubelet, and no controller unless asked.
 
 use std::fmt;
 use std::fs::{self, File, Permissions};
@@ -225,6 +225,17 @@ impl Cluster {
         self.await_ready("kube-apiserver", |_| Ok(TcpStream::connect(address).is_ok()))?;
         self.await_path(&kubeconfig, "/readyz")?;
         Ok(kubeconfig)
+    }
+
+    /// Starts these controllers of kube-controller-manager, with no limit on their requests.
+    pub(super) fn start_controllers(&mut self, names: &[&str]) -> Result<()> {
+        let mut manager = Command::new(install::controller_manager(self.flavor.version())?);
+        manager
+            .arg(format!("--kubeconfig={}", self.kubeconfig().display()))
+            .arg(format!("--controllers={}", names.join(",")))
+            .args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=-1"]);
+        self.processes.push(Process::logged(&mut manager, &self.folder().join("manager.log"))?);
+        Ok(())
     }
 
     fn await_path(&mut self, kubeconfig: &Path, path: &str) -> Result<()> {

@@ -28,6 +28,10 @@ pub(super) fn apiserver(version: &str) -> Result<PathBuf> {
     from_conda_forge("kubernetes-server", version, "kube-apiserver")
 }
 
+pub(super) fn controller_manager(version: &str) -> Result<PathBuf> {
+    from_conda_forge("kubernetes-server", version, "kube-controller-manager")
+}
+
 fn from_conda_forge(package: &str, version: &str, program: &str) -> Result<PathBuf> {
     let prefix = workspace::cache("conda")?.join(format!("{package}-{version}"));
     let path = prefix.join("bin").join(program);
