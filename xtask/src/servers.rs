@@ -7,8 +7,10 @@ mod fidelity;
 mod install;
 mod probe;
 mod process;
+mod rivven;
 mod served;
 mod table;
+mod writes;
 
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
@@ -21,7 +23,7 @@ use crate::workspace;
 use cluster::{Cluster, Flavor};
 pub(crate) use install::kubectl;
 
-/// With no subcommand, runs every check but `table`.
+/// With no subcommand, runs every check but `speed`, `rivven` and `table`, with one aggregated server.
 #[derive(clap::Args)]
 pub(crate) struct Servers {
     #[command(subcommand)]
@@ -45,6 +47,12 @@ enum Part {
     Aggregated(aggregated::Aggregated),
     /// Play generated histories on the model and on each server, which must agree
     Fidelity(fidelity::Fidelity),
+    /// The same for writes to many kinds, beside the real garbage collector
+    Writes(writes::Writes),
+    /// Time an operator's disturbed runs in the model cluster and on a real server
+    Speed,
+    /// Test rivven-operator in the model cluster, and confirm its findings on a real server
+    Rivven,
     /// Show kube's known findings with the real watcher against a real server
     Confirm(confirm::Confirm),
     /// Probe real servers and fakes, for the table of servers against rules
@@ -61,13 +69,17 @@ impl Servers {
             Some(Part::Probe(probe)) => probe.run()?,
             Some(Part::Aggregated(aggregated)) => aggregated.run()?,
             Some(Part::Fidelity(fidelity)) => fidelity.run()?,
+            Some(Part::Writes(writes)) => writes.run()?,
+            Some(Part::Speed) => writes::compare_speed()?,
+            Some(Part::Rivven) => rivven::run()?,
             Some(Part::Confirm(confirm)) => confirm.run()?,
             Some(Part::Table(table)) => table.run().map(|()| true)?,
             None => {
                 probe::Probe::default().run()?
                     & served::run()?
-                    & aggregated::Aggregated::default().run()?
+                    & aggregated::Aggregated::parse_from(["aggregated", "--library=v0.37"]).run()?
                     & fidelity::Fidelity::parse_from(["fidelity"]).run()?
+                    & writes::Writes::parse_from(["writes", "--seed=1"]).run()?
                     & confirm::Confirm::parse_from(["confirm"]).run()?
             }
         };

@@ -20,7 +20,7 @@ const LIBRARIES: [(&str, &str); 3] =
 const FIRST_WITH_GZIP: &str = "v0.37";
 const STORAGES: [&str; 5] = ["correct", "omitted", "late", "unasked", "unasked-late"];
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Parser)]
 pub(super) struct Aggregated {
     /// A release of k8s.io/apiserver to build on [default: all]
     #[arg(long = "library", value_name = "RELEASE", value_parser = LIBRARIES.map(|(name, _)| name))]

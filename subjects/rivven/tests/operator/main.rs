@@ -1,0 +1,35 @@
+//! What `controller!` finds in rivven-operator, unchanged.
+
+mod real;
+
+use std::time::Duration;
+
+use kube::CustomResourceExt;
+use rivven_operator::controller::run_controller;
+use rivven_operator::crd::RivvenCluster;
+use serde_json::{Value, json};
+use watchcheck::Verdict;
+
+fn cluster(name: &str, replicas: u32) -> Value {
+    // The operator refuses its own default for this.
+    let metrics = json!({"serviceMonitor": {"interval": "30s"}});
+    json!({
+        "apiVersion": "rivven.hupe1980.github.io/v1alpha1", "kind": "RivvenCluster",
+        "metadata": {"name": name}, "spec": {"replicas": replicas, "metrics": metrics},
+    })
+}
+
+#[test]
+fn rivven() {
+    let report = watchcheck::controller!(|client| run_controller(client, None))
+        .given(RivvenCluster::crd())
+        .apply(cluster("x", 3))
+        .cases(0)
+        // Its loop makes each virtual minute costly, and it retries after 30 s.
+        .patience(Duration::from_secs(100))
+        .known("known.toml")
+        .report();
+    assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+    assert_eq!(report.findings.iter().filter(|it| it.known).count(), 2, "{report}");
+    println!("{report}");
+}
