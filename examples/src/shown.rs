@@ -4,12 +4,16 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use watchcheck::Pipeline;
+use watchcheck::{Pipeline, Report};
 
 /// Asserts that a search fails with this cause, and that the page's `section` shows that finding.
 pub(crate) fn assert_shown(section: &str, pipeline: &Pipeline<ConfigMap>, cause: &str) {
+    assert_report_shown(section, &pipeline.search().unwrap().check(3000, 1), cause);
+}
+
+/// The same for a search that has been made.
+pub(crate) fn assert_report_shown(section: &str, report: &Report, cause: &str) {
     static PAGE: Mutex<&str> = Mutex::new("README.md");
-    let report = pipeline.search().unwrap().check(3000, 1);
     let finding = report.findings.iter().find(|f| f.cause == cause && f.is_failure());
     let shown = format!("```text\n{}```\n", finding.unwrap_or_else(|| panic!("{report}")));
 

@@ -1,12 +1,15 @@
 //! A user's tests, in a crate outside this repository. `cargo xtask outside` builds and runs them.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::{StreamExt, TryFutureExt};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::watcher::Event;
 use kube::runtime::{WatchStreamExt, reflector, watcher};
-use kube::{CustomResource, ResourceExt};
+use kube::{Api, Client, CustomResource, CustomResourceExt, Resource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use watchcheck::{Bounds, Pipeline, Promise, ScenarioBuilder, pipeline};
@@ -69,6 +72,35 @@ fn every_interleaving_is_reconciled() {
     })
     .sample(sample())
     .explore(Bounds::new(1, 1, 1));
+}
+
+/// It keeps each Backup's schedule in a ConfigMap.
+async fn run_operator(client: Client) {
+    let reconcile = |backup: Arc<Backup>, client: Arc<Client>| async move {
+        let owner = backup.controller_owner_ref(&());
+        let map = serde_json::json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"ownerReferences": [owner]},
+            "data": {"schedule": backup.spec.schedule},
+        });
+        let maps = Api::<ConfigMap>::default_namespaced(Client::clone(&client));
+        let options = PatchParams::apply("backups").force();
+        maps.patch(&backup.name_any(), &options, &Patch::Apply(map)).await?;
+        Ok::<_, kube::Error>(Action::requeue(Duration::from_secs(300)))
+    };
+    Controller::new(Api::<Backup>::all(client.clone()), watcher::Config::default())
+        .run(reconcile, |_, _, _| Action::requeue(Duration::from_secs(5)), Arc::new(client))
+        .for_each(|_| async {})
+        .await;
+}
+
+#[test]
+fn the_operator_survives_disturbances() {
+    let backup = |schedule: &str| Backup::new("nightly", BackupSpec { schedule: schedule.into() });
+    watchcheck::controller!(|client| run_operator(client))
+        .given(Backup::crd())
+        .apply(backup("0 2 * * *"))
+        .apply(backup("0 3 * * *"))
+        .check();
 }
 
 /// It takes no notice of what a relist lacks.
