@@ -4,9 +4,11 @@ use std::fmt::Write;
 use std::{env, fs};
 
 use watchcheck::{
-    KnownFindings, ScenarioFile, core_subjects, derived_subjects, reference_subjects, replay,
+    ControllerScenario, KnownFindings, ScenarioFile, core_subjects, derived_subjects,
+    reference_subjects, replay,
 };
-use watchcheck_model::{Profile, Situation, Strategy, View, client_rules};
+use watchcheck_model::controller::CONTROLLER_RULES;
+use watchcheck_model::{Profile, Rule, Situation, Strategy, View, client_rules};
 
 fn assert_generated(path: &str, sections: &[(&str, String)]) {
     let old = fs::read_to_string(path).unwrap();
@@ -22,17 +24,26 @@ fn assert_generated(path: &str, sections: &[(&str, String)]) {
     }
 }
 
+fn rules_table<'a>(rules: impl Iterator<Item = &'a Rule>) -> String {
+    let mut table = "| Rule | Level | Guarantee |\n|---|---|---|\n".to_owned();
+    for Rule { name, source, level, guarantee, .. } in rules {
+        writeln!(table, "| [`{name}`]({source}) | {level} | {guarantee} |").unwrap();
+    }
+    table
+}
+
+#[test]
+fn the_controllers_page_lists_every_rule_and_shows_a_valid_scenario() {
+    let path = "../docs/reference/controllers.md";
+    assert_generated(path, &[("rules", rules_table(CONTROLLER_RULES.iter().map(|it| &it.rule)))]);
+    let page = fs::read_to_string(path).unwrap();
+    let text = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(text.parse::<ControllerScenario>().unwrap().to_string(), text);
+}
+
 #[test]
 fn the_rules_page_lists_every_rule_and_situation() {
-    let mut rules = "| Rule | Level | Guarantee |\n|---|---|---|\n".to_owned();
-    for rule in client_rules(View::Inside) {
-        writeln!(
-            rules,
-            "| [`{}`]({}) | {} | {} |",
-            rule.name, rule.source, rule.level, rule.guarantee
-        )
-        .unwrap();
-    }
+    let rules = rules_table(client_rules(View::Inside));
     let mut situations =
         "| Situation | From profile | For | What happened |\n|---|---|---|---|\n".to_owned();
     for situation in Situation::ALL {
@@ -66,7 +77,7 @@ fn the_readme_shows_a_real_finding() {
 #[test]
 fn the_readme_s_figures_are_those_of_the_evidence() {
     let mut figures = String::new();
-    for name in ["findings", "track-record", "clients", "fidelity", "performance"] {
+    for name in ["findings", "track-record", "controllers", "clients", "fidelity", "performance"] {
         let path = format!("docs/evidence/{name}.md");
         let page = fs::read_to_string(format!("../{path}")).unwrap();
         let title = page.lines().next().unwrap().trim_start_matches("# ");
@@ -90,6 +101,7 @@ fn the_library_s_guide_shows_tests_that_are_run() {
     };
     let sections = [("test", test("the_store_is")), ("controller", test("every_change_is"))];
     assert_generated("../docs/guides/controller-or-cache.md", &sections);
+    assert_generated("../docs/guides/controller.md", &[("test", test("the_operator_survives"))]);
 }
 
 #[test]
