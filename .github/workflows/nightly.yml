@@ -26,7 +26,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [outside, maintainer, install, track-record --all]
+        task: [outside, maintainer, install, track-record --all, fixes]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -39,7 +39,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [clients check, servers table]
+        task:
+          - clients check
+          - clients field-bugs
+          - servers table
+          - servers aggregated
+          - servers writes --cases 2000
+          - servers rivven
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -57,6 +63,8 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup update stable && cargo test --release --locked --lib -- --ignored merging_is_exact
       - run: cargo test --release --locked --test search -- --ignored stock_code
+      - run: cargo test --release --locked --lib -- --ignored survives_a_long_search
+      - run: WATCHCHECK_CASES=100000 cargo test --release --locked --test controllers -- --include-ignored designs
 
   search:
     needs: build

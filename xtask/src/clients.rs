@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use programs::{CURRENT, IN_CI, PAST};
 use runner::{Judged, Runner, at_once};
 
-/// With no subcommand, runs `lint`, `check` of one client for each transport, and `field-bugs`.
+/// With no subcommand, runs `lint`, and `check` of one client for each transport.
 #[derive(clap::Args)]
 pub(crate) struct Clients {
     #[command(subcommand)]
@@ -73,7 +73,6 @@ impl Clients {
                 let runner = Runner::build()?;
                 Check { clients: IN_CI.map(String::from).into(), runs: 1, update: false }
                     .run(&runner)?;
-                field_bugs::check(&runner)?;
             }
         }
         Ok(ExitCode::SUCCESS)

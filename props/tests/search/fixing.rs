@@ -143,6 +143,7 @@ fn an_entry_still_matches_the_cases_of_its_cause_that_were_renamed() {
 }
 
 #[test]
+#[ignore = "too slow for every run; .ci/run runs it"]
 fn only_the_merged_search_says_what_is_gone() {
     let merged = |build| {
         let shards = (1..=10).map(|number| {
@@ -177,6 +178,7 @@ fn compared(before: impl AsRef<Path>, after: impl AsRef<Path>) -> (Diff, Verdict
 }
 
 #[test]
+#[ignore = "too slow for every run; .ci/run runs it"]
 fn a_diff_sorts_bugs_by_what_became_of_them() {
     let [stock, half, fixed] =
         [Build::Stock, Build::HalfFixed, Build::Fixed].map(|build| saved(check(build, UNTRACKED)));

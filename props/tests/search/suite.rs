@@ -53,6 +53,7 @@ fn a_bug_of_the_watcher_fails_the_subjects_on_top_of_it() {
 }
 
 #[test]
+#[ignore = "too slow for every run; .ci/run runs it"]
 fn a_returned_bug_is_one_finding_and_its_scenario_is_replayed_first_from_then_on() {
     let (package, suite) = package("format = 2\nbuilt-in = true\nfixed = [5]");
     let check = || panic_of(|| suite().cases(4000).out("out").check());
