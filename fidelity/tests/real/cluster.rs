@@ -47,6 +47,8 @@ async fn the_model_agrees_with_a_real_cluster() -> Result<()> {
     let (cases, seed): (u64, u64) = (required("CASES"), required("SEED"));
     let (mut met, mut disagreements) = (BTreeMap::<String, u64>::new(), 0);
     let mut next = Pair::open(&format!("history-{seed}-0")).await?;
+    // A server refuses watches of a new kind until its cache is filled.
+    next.await_collector(&[&samples::SAMPLES[1]]).await?;
     for case in 0..cases {
         // A server stalls a write to a namespace that its cache has not seen yet.
         let later = Pair::open(&format!("history-{seed}-{}", case + 1)).await?;

@@ -3,9 +3,10 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
+use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::runtime::wait::{await_condition, conditions};
 use kube::{Api, Client, Discovery};
-use serde_json::{Value, json};
+use serde_json::{Value, from_value, json};
 use watchcheck::{Actor, ModelCluster};
 
 use crate::kit::*;
@@ -57,6 +58,22 @@ async fn stand_ins_report_progress_unless_they_are_switched_off() {
         );
         assert_eq!(cluster.all::<Value>("Pod")[0]["status"]["phase"], "Pending");
     });
+}
+
+#[tokio::test]
+async fn a_null_is_dropped_from_a_created_object_and_refused_in_an_applied_one() {
+    let mut definition = definition();
+    let spec = json!({"type": "object", "properties": {"note": {"type": "string"}}});
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] =
+        json!({"spec": spec});
+    let cluster = ModelCluster::new().given(definition);
+    let things =
+        Api::<DynamicObject>::default_namespaced_with(client_of(&cluster), &resource("Thing"));
+    let thing = object("Thing", "x", json!({"spec": {"note": null}}));
+    let applied = things.patch("x", &PatchParams::apply("test"), &Patch::Apply(&thing)).await;
+    assert!(matches!(applied, Err(kube::Error::Api(refusal)) if refusal.code == 422));
+    let created = things.create(&Default::default(), &from_value(thing).unwrap()).await;
+    assert_eq!(created.unwrap().data["spec"], json!({}));
 }
 
 #[tokio::test]

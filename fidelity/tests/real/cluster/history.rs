@@ -52,6 +52,16 @@ fn path_of((sample, name): (&Sample, &str)) -> String {
     format!("{}/{name}", sample.collection("$NAMESPACE"))
 }
 
+/// A null stays, as it does where a client serializes an unset field.
+fn merge_with_nulls(body: &mut Value, piece: Value) {
+    match piece {
+        Value::Object(members) if body.is_object() => {
+            members.into_iter().for_each(|(name, it)| merge_with_nulls(&mut body[name], it));
+        }
+        piece => *body = piece,
+    }
+}
+
 impl Generator {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())].clone()
@@ -140,7 +150,11 @@ impl Generator {
         let mut body = json!({"apiVersion": sample.api_version, "kind": sample.kind, "metadata": {"name": name}});
         json_patch::merge(&mut body, &sample.base);
         for _ in 0..self.rng.u8(u8::from(on_status)..4) {
-            json_patch::merge(&mut body, &self.piece(place, on_status));
+            let piece = self.piece(place, on_status);
+            match self.rng.bool() {
+                true => json_patch::merge(&mut body, &piece),
+                false => merge_with_nulls(&mut body, piece),
+            }
         }
         body
     }

@@ -21,13 +21,14 @@ use crate::required;
 const COLLECTION_TIME: Duration = Duration::from_secs(8);
 /// This ends a history, as it makes a test inconclusive.
 pub(super) const DECLINED: &str = "a call that the model declines to answer";
+const COLLECTED: &str = "the collector acted";
+/// A history has four objects that own each other, and so 24 orders.
+const OTHER_ORDERS: u64 = 100;
 const POLL: Duration = Duration::from_millis(4);
 
 pub(super) struct Pair {
     pub(super) real: Remote,
     pub(super) model: Cluster,
-    /// The model as it would be if its collector had just taken objects in another order.
-    other_order: Option<Cluster>,
     namespace: String,
     /// The real one, and the model.
     sides: [Side; 2],
@@ -52,7 +53,6 @@ impl Pair {
         Ok(Self {
             real,
             model,
-            other_order: None,
             namespace: namespace.into(),
             sides,
             first_versions,
@@ -61,31 +61,37 @@ impl Pair {
     }
 
     pub(super) async fn play(&mut self, history: &History) -> Result<()> {
-        let mut has_collected = false;
         for (index, step) in history.steps.iter().enumerate() {
             let story = || story(&history.steps[..=index]);
             // The real collector acts on what its caches hold.
             if history.has_owners && step.method == Method::DELETE {
                 self.await_collector(&history.samples).await?;
             }
+            let is_raced = history.has_owners && step.verb == "deletecollection";
+            let mut starts = Vec::from_iter(is_raced.then(|| self.interleaved(step)).transpose()?);
             self.send(step).await.with_context(story)?;
             if self.met.contains(DECLINED) {
                 return Ok(());
             }
-            let mut other_order = self.model.clone();
-            if self.collect() {
-                other_order.collect_backwards();
-                collect(&mut other_order);
-                self.other_order = Some(other_order);
-                has_collected = true;
-                self.met.insert("the collector acted".into());
-                self.await_same_state(&history.samples).await.with_context(story)?;
+            starts.push(self.model.clone());
+            let has_acted = self.collect();
+            if has_acted {
+                self.met.insert(COLLECTED.into());
+            }
+            if is_raced {
+                self.await_collector(&history.samples).await?;
+            }
+            if has_acted || is_raced {
+                self.await_same_state(&history.samples, &starts).await.with_context(story)?;
             }
         }
         if history.has_owners {
             self.await_collector(&history.samples).await?;
         }
-        self.await_same_state(&history.samples).await.with_context(|| story(&history.steps))?;
+        self.await_same_state(&history.samples, &[])
+            .await
+            .with_context(|| story(&history.steps))?;
+        let has_collected = self.met.contains(COLLECTED);
         // The real collector's steps are not the model's, though they lead to the same place.
         for sample in history.samples.iter().filter(|_| !has_collected) {
             self.compare_events(sample)
@@ -149,6 +155,19 @@ impl Pair {
         Ok((answer.head.status().as_u16(), serde_json::from_slice(&answer.body)?))
     }
 
+    /// The model after a `deletecollection` during which the collector has acted. A real one is no single write.
+    fn interleaved(&mut self, step: &Step) -> Result<Cluster> {
+        let (own, (path, options)) = (self.model.clone(), self.sides[1].spell_out(step));
+        let (collection, _selector) = path.split_once('?').context("it has no selector")?;
+        let list = self.ask_model(&Method::GET, &path, "", &Value::Null)?.1;
+        for item in list["items"].as_array().into_iter().flatten() {
+            let path = format!("{collection}/{}", item.name());
+            self.ask_model(&Method::DELETE, &path, step.media_type, &options)?;
+            self.collect();
+        }
+        Ok(std::mem::replace(&mut self.model, own))
+    }
+
     /// Whether the model's actors found anything to do.
     pub(super) fn collect(&mut self) -> bool {
         let before = self.model.version();
@@ -157,7 +176,7 @@ impl Pair {
     }
 
     /// Returns once the real collector has seen every write so far: it has deleted a later one.
-    async fn await_collector(&self, samples: &[&Sample]) -> Result<()> {
+    pub(super) async fn await_collector(&self, samples: &[&Sample]) -> Result<()> {
         for sample in samples {
             let owner =
                 json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "none", "uid": "none"});
@@ -175,19 +194,18 @@ impl Pair {
         Ok(())
     }
 
-    async fn await_same_state(&mut self, samples: &[&Sample]) -> Result<()> {
-        let (started, mut other_order) = (Instant::now(), self.other_order.take());
+    /// `starts` are the states in which the real collector may have begun its latest work.
+    async fn await_same_state(&mut self, samples: &[&Sample], starts: &[Cluster]) -> Result<()> {
+        let started = Instant::now();
         while let Some(place) = self.state_difference(samples).await? {
             // By now the real one has finished, unless the machine is busy.
-            if let Some(other) =
-                other_order.as_mut().filter(|_| started.elapsed() > COLLECTION_TIME / 4)
-            {
-                std::mem::swap(&mut self.model, other);
-                if self.state_difference(samples).await?.is_none() {
-                    self.met.insert("the real collector took another order".into());
-                    break;
+            for start in starts.iter().filter(|_| started.elapsed() > COLLECTION_TIME / 4) {
+                if self.adopt_other_order(start, samples).await? {
+                    self.met.extend(
+                        [COLLECTED, "the real collector took another order"].map(Into::into),
+                    );
+                    return Ok(());
                 }
-                std::mem::swap(&mut self.model, other);
             }
             if started.elapsed() > COLLECTION_TIME {
                 // On a busy machine it may not even have started.
@@ -198,6 +216,21 @@ impl Pair {
             sleep(POLL.max(started.elapsed() / 4)).await;
         }
         Ok(())
+    }
+
+    /// Whether the model's collector ends up like the real one if it takes objects in another order.
+    async fn adopt_other_order(&mut self, start: &Cluster, samples: &[&Sample]) -> Result<bool> {
+        for seed in 0..OTHER_ORDERS {
+            let mut other = start.clone();
+            other.collect_shuffled(seed);
+            collect(&mut other);
+            let own = std::mem::replace(&mut self.model, other);
+            if self.state_difference(samples).await?.is_none() {
+                return Ok(true);
+            }
+            self.model = own;
+        }
+        Ok(false)
     }
 
     async fn state_difference(&mut self, samples: &[&Sample]) -> Result<Option<String>> {

@@ -106,6 +106,7 @@ pub(super) static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
             json!([
                 {"spec": {"selector": {"app": "a"}}}, {"spec": {"selector": {"tier": "b"}}},
                 {"spec": {"ports": [{"name": "b", "port": 81, "targetPort": "web"}, {"name": "a", "port": 80}]}},
+                {"spec": {"ports": [{"name": "a", "port": 80, "targetPort": "80"}]}},
                 {"spec": {"clusterIP": "None", "selector": {"app": "a"}}},
             ]),
             json!([{"conditions": [condition()]}]),
@@ -146,7 +147,7 @@ pub(super) static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
         sample(
             ["policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"],
             json!({"spec": {"minAvailable": 1}}),
-            json!([{"spec": {"minAvailable": "50%"}}, {"spec": {"selector": {"matchLabels": {"app": "a"}}}}]),
+            json!([{"spec": {"minAvailable": "50%"}}, {"spec": {"minAvailable": "1"}}, {"spec": {"selector": {"matchLabels": {"app": "a"}}}}]),
             json!([{"expectedPods": 2}]),
         ),
         sample(
@@ -196,6 +197,7 @@ fn gadget_pieces() -> Value {
         json!({"note": "n", "unknown": 1}),
         json!({"words": ["a", "b"]}),
         json!({"words": []}),
+        json!({"words": null, "limits": {"low": null}}),
         json!({"tags": ["a", "b"]}),
         json!({"tags": ["c", "a"]}),
         json!({"ports": [{"port": 1}, {"port": 2, "name": "b"}]}),
@@ -235,6 +237,7 @@ pub(super) fn json_patches() -> Vec<Value> {
         json!([{"op": "test", "path": list, "value": null}, {"op": "add", "path": list, "value": ["example.com/a"]}]),
         json!([{"op": "test", "path": first, "value": "example.com/a"}, {"op": "remove", "path": first}]),
         json!([{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/c"}]),
+        json!([{"op": "copy", "from": first, "path": "/metadata/finalizers/-"}]),
         json!([{"op": "remove", "path": list}]),
         json!([{"op": "replace", "path": "/metadata/labels", "value": {"c": "3"}}]),
         json!([{"op": "add", "path": "/metadata/labels/d", "value": "4"}]),

@@ -67,15 +67,29 @@ impl Side {
             return false;
         }
         let path = format!("{}/{}", sample.collection(&self.namespace), object.name());
-        let (earlier, version) = (self.latest.insert(path, object.clone()), version_text(object));
-        let is_new = earlier.as_ref().is_none_or(|it| version_text(it) != version);
-        // A claim is stored without its default status, and a custom object with the empty metadata
-        // that was applied.
-        let has_empties = EMPTIABLE.iter().any(|name| is_empty(&applied["metadata"][name]));
-        if (has_empties && sample.kind == "Gadget") || sample.kind == "PersistentVolumeClaim" {
+        let version = version_text(object);
+        // The answer to a dry run has the version of what is stored, and not its content.
+        if self.latest.get(&path).is_some_and(|it| version_text(it) == version) {
+            return true;
+        }
+        let earlier = self.latest.insert(path, object.clone());
+        // A claim is stored without its default status, and a custom object with the metadata that an
+        // apply has left empty or null.
+        let holds_null =
+            |it: &Value| it.as_object().is_some_and(|it| it.values().any(Value::is_null));
+        let is_left_empty = |name: &&str| match applied["metadata"].get(name) {
+            Some(given) => is_empty(given) || holds_null(given),
+            None => {
+                !applied.is_null()
+                    && is_empty(&object["metadata"][name])
+                    && earlier.as_ref().is_some_and(|it| !is_empty(&it["metadata"][name]))
+            }
+        };
+        let has_empties = sample.kind == "Gadget" && EMPTIABLE.iter().any(is_left_empty);
+        if has_empties || sample.kind == "PersistentVolumeClaim" {
             self.untidy.insert(version.into());
         }
-        let Some(earlier) = earlier.filter(|_| is_new) else { return !is_new };
+        let Some(earlier) = earlier else { return false };
         let is_untidy =
             [version, version_text(&earlier)].iter().any(|it| self.untidy.contains(*it));
         // An applier's time moves on if it sends a part that the server then puts back.
@@ -111,7 +125,7 @@ fn version_text(object: &Value) -> &str {
 }
 
 fn is_empty(value: &Value) -> bool {
-    [json!({}), json!([])].contains(value)
+    [json!({}), json!([]), Value::Null].contains(value)
 }
 
 fn mask(value: &mut Value) {

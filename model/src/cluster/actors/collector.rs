@@ -25,14 +25,19 @@ enum Owner {
 }
 
 pub(super) fn collect(cluster: &mut Cluster) {
-    collect_among(cluster, objects(cluster, is_involved));
+    let mut all = objects(cluster, is_involved);
+    // An owner that does not wait for a dependent still lets it be deleted in the foreground first.
+    all.sort_by_key(|(_, object)| object.is_terminating());
+    collect_among(cluster, all);
 }
 
 impl Cluster {
-    /// One round of the garbage collector, in the opposite order to its own. A real one's order is
-    /// chance, and decides whether a dependent of two owners lets go of the first before both are going.
-    pub fn collect_backwards(&mut self) {
-        collect_among(self, objects(self, is_involved).into_iter().rev().collect());
+    /// One round of the garbage collector, in an order drawn from `seed`. A real one's order is chance.
+    /// It decides whether a dependent is looked at while an owner still waits, or before another one does.
+    pub fn collect_shuffled(&mut self, seed: u64) {
+        let mut all = objects(self, is_involved);
+        all.sort_by_cached_key(|(_, object)| self.draw((seed, object.uid())));
+        collect_among(self, all);
     }
 }
 
@@ -42,8 +47,6 @@ fn is_involved(object: &Value) -> bool {
 
 fn collect_among(cluster: &mut Cluster, mut all: Vec<Object>) {
     all.retain(|(kind, _)| !kind.habits.has(Habit::Uncollected));
-    // An owner that does not wait for a dependent still lets it be deleted in the foreground first.
-    all.sort_by_key(|(_, object)| object.is_terminating());
     for (kind, seen) in all {
         match cluster.get(&kind, &seen.key()).cloned() {
             Some(object) if object.is_terminating() => release(cluster, &kind, &object),

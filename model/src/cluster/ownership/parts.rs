@@ -1,6 +1,6 @@
 //! Takes values apart into what can be owned separately, and puts them together again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -106,28 +106,23 @@ pub(super) fn changes(old: Option<&Value>, new: Option<&Value>, schema: &Schema)
         new == Some(&Value::Null) && old_parts.as_ref().is_some_and(|it| !it.is_empty());
     all.written.member =
         new.is_some() && !is_emptied && (old_parts.is_none() || new_parts.is_none());
-    let mut sides = BTreeMap::<String, ([Option<&Value>; 2], &Schema)>::new();
-    let repeated = [&old_parts, &new_parts].map(|it| repeated_keys(it.as_deref().unwrap_or(&[])));
+    let mut sides = BTreeMap::<String, ([Option<&Value>; 2], [usize; 2], &Schema)>::new();
     for (side, parts) in [old_parts, new_parts].into_iter().enumerate() {
         for part in parts.into_iter().flatten() {
-            sides.entry(part.edge).or_insert(([None; 2], part.schema)).0[side] = Some(part.value);
+            let (values, counts, _) =
+                sides.entry(part.edge).or_insert(([None; 2], [0; 2], part.schema));
+            values[side] = Some(part.value);
+            counts[side] += 1;
         }
     }
-    for (edge, ([old, new], schema)) in sides {
-        // Items that share a key are one thing, and a single item with that key is another.
-        let is_replaced =
-            new.is_some() && repeated[0].contains(&edge) != repeated[1].contains(&edge);
+    for (edge, ([old, new], counts, schema)) in sides {
+        // Items that share a key are one thing, and another number of them is another.
+        let is_replaced = new.is_some() && counts[0] != counts[1];
         let inside = changes(old.filter(|_| !is_replaced), new, schema);
         all.written.attach(edge.clone(), inside.written);
         all.removed.attach(edge, inside.removed);
     }
     all
-}
-
-fn repeated_keys(parts: &[Part]) -> BTreeSet<String> {
-    let mut seen = BTreeSet::new();
-    let keys = parts.iter().map(|part| &part.edge).filter(|edge| edge.starts_with("k:"));
-    keys.filter(|edge| !seen.insert(*edge)).cloned().collect()
 }
 
 /// A container that loses all of its parts becomes null.

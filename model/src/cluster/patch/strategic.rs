@@ -62,6 +62,11 @@ fn merged_list(
     let mut old = old.to_vec();
     old.retain(|item| place(&directed, item).is_none());
     let mut all = old.clone();
+    if key.is_none() && patch.get(name).is_some() {
+        // A merge of plain values also drops those that the list had twice.
+        let firsts = old.iter().enumerate().filter(|(at, item)| place(&old, item) == Some(*at));
+        all = firsts.map(|(_, item)| item.clone()).collect();
+    }
     for item in &given {
         match (key, place(&all, item)) {
             (Some(key), _) if item.get(key).is_none() => {

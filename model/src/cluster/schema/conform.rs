@@ -11,6 +11,8 @@ enum Dialect {
     Go,
     /// As JSON, under a definition's schema.
     Json,
+    /// The same, as an apply leaves it. No decoder has taken its nulls out, so validation meets them.
+    Applied,
 }
 
 impl Schema {
@@ -19,10 +21,19 @@ impl Schema {
         self.conform_in(value, Dialect::Json);
     }
 
+    /// The same for the result of an apply, where only a default replaces a null.
+    pub(in crate::cluster) fn conform_applied(&self, value: &mut Value) {
+        self.conform_in(value, Dialect::Applied);
+    }
+
     fn conform_in(&self, value: &mut Value, dialect: Dialect) {
         let dialect = if self.go_type.is_some() { Dialect::Go } else { dialect };
         match (&*self.shape, value) {
-            (Shape::Object { fields, .. }, Value::Object(members)) => {
+            (Shape::Object { fields, others, .. }, Value::Object(members)) => {
+                // A null in a Go map of strings is read as an empty one.
+                if dialect == Dialect::Go && others.as_ref().is_some_and(Schema::is_string) {
+                    members.values_mut().filter(|it| it.is_null()).for_each(|it| *it = "".into());
+                }
                 members.retain(|name, value| {
                     self.member(name).is_some_and(|schema| !schema.drops(value, dialect))
                 });
@@ -71,9 +82,14 @@ impl Schema {
         }
     }
 
+    fn is_string(&self) -> bool {
+        matches!(&*self.shape, Shape::Scalar(name) if name == "string")
+    }
+
     fn drops(&self, value: &Value, dialect: Dialect) -> bool {
         match (&*self.shape, dialect) {
             (Shape::Untyped, _) => false,
+            (_, Dialect::Applied) if self.default.is_none() => false,
             _ if value.is_null() => !self.nullable,
             (Shape::List(..), Dialect::Go) => value.as_array().is_some_and(Vec::is_empty),
             (Shape::Object { others: Some(_), .. }, Dialect::Go) if self.go_type.is_none() => {

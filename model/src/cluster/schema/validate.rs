@@ -23,6 +23,17 @@ impl Schema {
         })
     }
 
+    /// Where a built-in kind takes a number or a string, the string is a percentage or a port's name.
+    pub(in crate::cluster) fn check_quoted_numbers(&self, value: &Value) -> Result<(), String> {
+        self.check_all(value, |schema, value| {
+            let is_either = schema.go_type.as_deref() == Some("util.intstr.IntOrString");
+            match is_either && value.as_str().is_some_and(|text| text.parse::<u32>().is_ok()) {
+                true => Err(format!(": Invalid value: {value}: a number must not be a string")),
+                false => Ok(()),
+            }
+        })
+    }
+
     fn check_all(&self, value: &Value, check: Check) -> Result<(), String> {
         check(self, value)?;
         match value {

@@ -44,7 +44,10 @@ pub(super) fn decode(call: &Call, mut object: Value) -> Result<Value, Box<Status
     if let Some(field) = call.strict.then(|| schema.unknown_field(&object)).flatten() {
         return Err(unreadable(format!("strict decoding error: unknown field {:?}", &field[1..])));
     }
-    schema.conform(&mut object);
+    match call.verb {
+        Verb::Apply if kind.is_custom() => schema.conform_applied(&mut object),
+        _ => schema.conform(&mut object),
+    }
     if kind.is_custom() {
         object_meta().validate(&object["metadata"]).map_err(unreadable)?;
     } else {
@@ -95,11 +98,18 @@ pub(super) fn check_object(kind: &Kind, object: &Value) -> Result<(), Box<Status
     let checked = check_name(kind, object.name()).and_then(|()| check_metadata(kind, object));
     let checked = checked.and_then(|()| match kind {
         _ if kind.is_custom() => kind.schema.validate(object).map_err(|why| why[1..].into()),
-        _ if kind.label == "Deployment" => check_strategy(&object["spec"]["strategy"]),
         _ if is_definition(kind) => check_definition(object),
-        _ => Ok(()),
+        _ => check_built_in(kind, object),
     });
     checked.map_err(|why| invalid(kind, object.name(), why))
+}
+
+fn check_built_in(kind: &Kind, object: &Value) -> Result<(), String> {
+    kind.schema.check_quoted_numbers(object).map_err(|why| why[1..].to_owned())?;
+    match &*kind.label {
+        "Deployment" => check_strategy(&object["spec"]["strategy"]),
+        _ => Ok(()),
+    }
 }
 
 /// An apply that changes the type runs into this, since nobody owns the default that it leaves behind.
