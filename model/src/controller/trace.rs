@@ -204,16 +204,20 @@ impl ClusterTrace {
         })
     }
 
-    /// What a reader of its verdict should know: where the model was lax, and which calls failed for good.
+    /// Where the model was lax.
     #[doc(hidden)]
-    pub fn remarks(&self) -> BTreeSet<String> {
-        let lasting =
-            self.calls().filter(|call| call.is_repeat || call.kind.is_none()).filter_map(|call| {
-                let refusal =
-                    call.refusal.as_ref().filter(|it| it.code != 404 || call.kind.is_none())?;
-                Some(format!("`{}` gets {}: {}", call.text(), refusal.code, refusal.message))
-            });
-        self.caveats.iter().cloned().chain(lasting).collect()
+    pub fn caveats(&self) -> impl Iterator<Item = &String> {
+        self.caveats.iter()
+    }
+
+    /// The code of each call that failed for good, and the failure in words.
+    #[doc(hidden)]
+    pub fn lasting_failures(&self) -> impl Iterator<Item = (u16, String)> {
+        self.calls().filter(|call| call.is_repeat || call.kind.is_none()).filter_map(|call| {
+            let Status { code, message, .. } =
+                &**call.refusal.as_ref().filter(|it| it.code != 404 || call.kind.is_none())?;
+            Some((*code, format!("`{}` gets {code}: {message}", call.text())))
+        })
     }
 
     pub(super) fn happenings(&self) -> impl DoubleEndedIterator<Item = (usize, &Happening)> {

@@ -16,6 +16,8 @@ use crate::{Error, EvidenceLine, Finding, Plan, Report, Skipped, printable};
 
 pub(super) const BY_CHANCE: &str = "the controller is not deterministic";
 pub(super) const ONLY_FINALIZERS: &str = "the controller wrote nothing but finalizers: if it should do more, its reconciler may refuse the sample";
+pub(super) const INVALID_OBJECT: &str =
+    "even undisturbed, the controller keeps sending something invalid";
 /// A finding must show in so many of so many more runs, each against fresh baselines.
 const CONFIRMATIONS: (usize, usize) = (2, 5);
 /// The evidence is what follows the first disturbance, and what comes before the mistake.
@@ -116,7 +118,9 @@ pub(super) fn asides(report: &Report) -> impl Iterator<Item = String> {
             it.rule, it.cause
         )
     });
-    let is_urgent = |note: &&String| note.starts_with(BY_CHANCE) || *note == ONLY_FINALIZERS;
+    let is_urgent = |note: &&String| {
+        [BY_CHANCE, ONLY_FINALIZERS, INVALID_OBJECT].iter().any(|it| note.starts_with(it))
+    };
     warnings.chain(report.notes.iter().filter(is_urgent).cloned())
 }
 

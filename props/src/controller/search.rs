@@ -290,7 +290,11 @@ impl Tally {
             .map(Into::into)
             .chain(varying.iter().map(|it| format!("{it} (it varies)")))
             .collect();
-        self.notes.extend(first.trace.remarks());
+        self.notes.extend(first.trace.caveats().cloned());
+        self.notes.extend(first.trace.lasting_failures().map(|(code, failure)| match code {
+            400 | 422 => format!("{}: {failure}", conclude::INVALID_OBJECT),
+            _ => failure,
+        }));
         match (doubt, chance) {
             (Some(how), _) => {
                 _ = self.doubts.insert(format!(

@@ -49,6 +49,17 @@ fn one_whose_writes_all_fail_is_told_why() {
 }
 
 #[test]
+fn one_that_sends_a_number_as_a_string_is_told_although_its_other_writes_work() {
+    let report = report_of(|thing, cx| async move {
+        cx.apply(&settings(&thing)).await?;
+        let ports = json!({"spec": {"ports": [{"port": 80, "targetPort": "80"}]}});
+        cx.apply(&object("Service", "x", ports)).await.and(idle())
+    });
+    let is_told = |note: &String| note.contains("something invalid") && note.contains("targetPort");
+    assert!(report.notes.iter().any(is_told), "{report}");
+}
+
+#[test]
 fn a_call_that_the_model_cannot_answer_is_named() {
     let report = report_of(|thing, cx| async move {
         cx.apply(&settings(&thing)).await?;
