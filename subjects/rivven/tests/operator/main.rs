@@ -10,12 +10,16 @@ use rivven_operator::crd::RivvenCluster;
 use serde_json::{Value, json};
 use watchcheck::Verdict;
 
-fn cluster(name: &str, replicas: u32) -> Value {
-    // The operator refuses its own default for this.
+const REPLICAS: usize = 3;
+
+fn cluster(name: &str) -> Value {
+    // The operator refuses its own default for the first, and a server that for the second.
     let metrics = json!({"serviceMonitor": {"interval": "30s"}});
+    let budget = json!({"maxUnavailable": "34%"});
     json!({
         "apiVersion": "rivven.hupe1980.github.io/v1alpha1", "kind": "RivvenCluster",
-        "metadata": {"name": name}, "spec": {"replicas": replicas, "metrics": metrics},
+        "metadata": {"name": name},
+        "spec": {"replicas": REPLICAS, "metrics": metrics, "podDisruptionBudget": budget},
     })
 }
 
@@ -23,13 +27,13 @@ fn cluster(name: &str, replicas: u32) -> Value {
 fn rivven() {
     let report = watchcheck::controller!(|client| run_controller(client, None))
         .given(RivvenCluster::crd())
-        .apply(cluster("x", 3))
+        .apply(cluster("x"))
         .cases(0)
         // Its loop makes each virtual minute costly, and it retries after 30 s.
         .patience(Duration::from_secs(100))
         .known("known.toml")
         .report();
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
-    assert_eq!(report.findings.iter().filter(|it| it.known).count(), 2, "{report}");
+    assert_eq!(report.findings.iter().filter(|it| it.known).count(), 5, "{report}");
     println!("{report}");
 }
