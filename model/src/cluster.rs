@@ -26,6 +26,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use fnv::FnvHasher;
 use serde_json::{Value, json};
 
+use actors::Waiters;
 pub use actors::{Actor, Actors};
 pub use call::{Call, Propagation, Success, Verb};
 pub use document::{Document, Manifest};
@@ -76,6 +77,7 @@ pub struct Cluster {
     /// How many arbitrary values have been drawn for each purpose.
     drawn: BTreeMap<u64, u64>,
     caveats: BTreeSet<String>,
+    waiters: Waiters,
 }
 
 impl Cluster {
@@ -92,6 +94,7 @@ impl Cluster {
             now: 0,
             drawn: BTreeMap::new(),
             caveats: BTreeSet::new(),
+            waiters: Waiters::default(),
         };
         let default =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}});

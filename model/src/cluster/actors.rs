@@ -4,6 +4,8 @@ mod collector;
 mod namespaces;
 mod stand_ins;
 
+pub(super) use collector::Waiters;
+
 use super::Cluster;
 
 /// A part of Kubernetes that a model cluster plays, unless the subject does that work itself.

@@ -3,7 +3,7 @@
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
-use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams};
 use kube::runtime::wait::{await_condition, conditions};
 use kube::{Api, Client, Discovery};
 use serde_json::{Value, from_value, json};
@@ -74,6 +74,31 @@ async fn a_null_is_dropped_from_a_created_object_and_refused_in_an_applied_one()
     assert!(matches!(applied, Err(kube::Error::Api(refusal)) if refusal.code == 422));
     let created = things.create(&Default::default(), &from_value(thing).unwrap()).await;
     assert_eq!(created.unwrap().data["spec"], json!({}));
+}
+
+#[tokio::test]
+async fn a_newcomer_under_a_waiting_owner_stays_until_another_dependent_lets_go() {
+    let cluster = ModelCluster::new().given(object("ConfigMap", "owner", json!({})));
+    let names = || {
+        let maps = cluster.read(|cluster| cluster.all::<Value>("ConfigMap"));
+        maps.iter().map(|it| name(it).to_owned()).collect::<Vec<_>>()
+    };
+    let owner = cluster.read(|cluster| cluster.all::<Value>("ConfigMap").remove(0));
+    let dependent = |name: &str, finalizers: &[&str]| {
+        let reference = json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "name": "owner",
+            "uid": owner["metadata"]["uid"], "blockOwnerDeletion": true,
+        });
+        let metadata = json!({"ownerReferences": [reference], "finalizers": finalizers});
+        object("ConfigMap", name, json!({"metadata": metadata}))
+    };
+    let maps = Api::<ConfigMap>::default_namespaced(client_of(&cluster));
+    cluster.edit(|cluster| cluster.put(&dependent("held", &["example.com/a"])));
+    maps.delete("owner", &DeleteParams::foreground()).await.unwrap();
+    cluster.edit(|cluster| cluster.put(&dependent("newcomer", &[])));
+    assert_eq!(names(), ["held", "newcomer", "owner"]);
+    cluster.edit(|cluster| cluster.put(&dependent("held", &[])));
+    assert_eq!(names(), [""; 0]);
 }
 
 #[tokio::test]

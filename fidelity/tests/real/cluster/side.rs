@@ -92,8 +92,8 @@ impl Side {
         let Some(earlier) = earlier else { return false };
         let is_untidy =
             [version, version_text(&earlier)].iter().any(|it| self.untidy.contains(*it));
-        // An applier's time moves on if it sends a part that the server then puts back.
-        let is_restamped = applied.get("status").is_some()
+        // An applier's time moves on if it sends a part that the server then puts back or drops.
+        let is_restamped = (applied.get("status").is_some() || has_empty_part(applied))
             && earlier["metadata"]["managedFields"] != object["metadata"]["managedFields"];
         if (is_untidy || is_restamped) && self.plain(&earlier) == self.plain(object) {
             self.rewrites.insert(version.into());
@@ -126,6 +126,10 @@ fn version_text(object: &Value) -> &str {
 
 fn is_empty(value: &Value) -> bool {
     [json!({}), json!([]), Value::Null].contains(value)
+}
+
+fn has_empty_part(value: &Value) -> bool {
+    value.as_object().is_some_and(|it| it.values().any(|it| is_empty(it) || has_empty_part(it)))
 }
 
 fn mask(value: &mut Value) {

@@ -1,5 +1,6 @@
 //! The garbage collector.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -22,6 +23,38 @@ enum Owner {
     Gone,
     /// The reference cannot be looked up, so that nothing is done about its object.
     Unknown,
+}
+
+/// The objects that the collector has seen waiting, by UID, each with its dependents as last seen.
+/// One stays here after its wait is over, as it does in a real collector's graph.
+#[derive(Clone, Debug, Default)]
+pub(in crate::cluster) struct Waiters(BTreeMap<String, BTreeSet<Dependent>>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Dependent {
+    uid: String,
+    blocks: bool,
+}
+
+impl Waiters {
+    /// The UIDs of those whose turn it is. An owner calls up all its dependents when it begins to wait,
+    /// and those that block it whenever one lets go. A newcomer is thus left alone until then.
+    fn call_up(&mut self, all: &[Object]) -> BTreeSet<String> {
+        self.0.retain(|uid, _| all.iter().any(|(_, object)| object.uid() == uid));
+        let mut due = BTreeSet::new();
+        for (_, owner) in all.iter().filter(|(_, object)| is_waiting(object)) {
+            let owned = all.iter().map(|(_, it)| it).filter(|it| it.is_owned_by(owner.uid()));
+            let now: BTreeSet<_> = owned
+                .map(|it| Dependent { uid: it.uid().into(), blocks: blocks(it, owner) })
+                .collect();
+            let before = self.0.insert(owner.uid().into(), now.clone());
+            let is_due = |it: &&Dependent| {
+                before.as_ref().is_none_or(|before| it.blocks && !before.is_subset(&now))
+            };
+            due.extend(now.iter().filter(is_due).map(|it| it.uid.clone()));
+        }
+        due
+    }
 }
 
 pub(super) fn collect(cluster: &mut Cluster) {
@@ -47,19 +80,22 @@ fn is_involved(object: &Value) -> bool {
 
 fn collect_among(cluster: &mut Cluster, mut all: Vec<Object>) {
     all.retain(|(kind, _)| !kind.habits.has(Habit::Uncollected));
+    let due = cluster.waiters.call_up(&all);
     for (kind, seen) in all {
         match cluster.get(&kind, &seen.key()).cloned() {
             Some(object) if object.is_terminating() => release(cluster, &kind, &object),
-            Some(object) => judge(cluster, &kind, &object),
+            Some(object) => judge(cluster, &kind, &object, &due),
             None => {}
         }
     }
 }
 
 /// Deletes an object that no live owner wants, or drops its references to those that are going.
-fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value) {
+fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value, due: &BTreeSet<String>) {
     let owners: Vec<_> = object.owners().iter().map(|it| look_up(cluster, object, it)).collect();
-    if owners.contains(&Owner::Unknown) || owners.iter().all(|owner| *owner == Owner::Live) {
+    let is_due = owners.contains(&Owner::Gone) || due.contains(object.uid());
+    let is_wanted = owners.iter().all(|owner| *owner == Owner::Live);
+    if !is_due || is_wanted || owners.contains(&Owner::Unknown) {
         return;
     }
     if owners.contains(&Owner::Live) {
@@ -71,7 +107,10 @@ fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value) {
     let dependents = dependents(cluster, object);
     let propagation = if owners.contains(&Owner::Waiting) && !dependents.is_empty() {
         // They may be waiting for each other.
-        if dependents.iter().any(|(_, dependent)| is_waiting(dependent)) {
+        if dependents
+            .iter()
+            .any(|(_, it)| is_waiting(it) || cluster.waiters.0.contains_key(it.uid()))
+        {
             cluster.edit(kind, object, MANAGER, unblock_owners);
         }
         Propagation::Foreground
@@ -89,7 +128,6 @@ fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value) {
 fn release(cluster: &mut Cluster, kind: &Arc<Kind>, owner: &Value) {
     let dependents = dependents(cluster, owner);
     let is_about_owner = |reference: &Value| reference["uid"] == owner.uid();
-    let blocks = |it: &Value| is_about_owner(it) && it["blockOwnerDeletion"] == true;
     let finalizer = if owner.has_finalizer(ORPHAN) {
         for (kind, dependent) in &dependents {
             let others = dependent.owners().iter().filter(|it| !is_about_owner(it)).cloned();
@@ -97,8 +135,7 @@ fn release(cluster: &mut Cluster, kind: &Arc<Kind>, owner: &Value) {
                 .edit(kind, dependent, MANAGER, |it| set_meta_list(it, "ownerReferences", others));
         }
         ORPHAN
-    } else if is_waiting(owner) && !dependents.iter().any(|(_, it)| it.owners().iter().any(blocks))
-    {
+    } else if is_waiting(owner) && !dependents.iter().any(|(_, it)| blocks(it, owner)) {
         FOREGROUND
     } else {
         return;
@@ -123,6 +160,10 @@ fn look_up(cluster: &Cluster, dependent: &Value, reference: &Value) -> Owner {
 
 fn is_waiting(object: &Value) -> bool {
     object.is_terminating() && object.has_finalizer(FOREGROUND)
+}
+
+fn blocks(dependent: &Value, owner: &Value) -> bool {
+    dependent.owners().iter().any(|it| it["uid"] == owner.uid() && it["blockOwnerDeletion"] == true)
 }
 
 fn unblock_owners(object: &mut Value) {
