@@ -37,3 +37,15 @@ fn rivven() {
     assert_eq!(report.findings.iter().filter(|it| it.known).count(), 5, "{report}");
     println!("{report}");
 }
+
+#[test]
+fn its_invalid_defaults_are_pointed_out() {
+    for (field, hint) in [("metrics", "but finalizers"), ("podDisruptionBudget", "maxUnavailable")]
+    {
+        let mut sample = cluster("x");
+        sample["spec"].as_object_mut().unwrap().remove(field);
+        let test = watchcheck::controller!(|client| run_controller(client, None));
+        let report = test.given(RivvenCluster::crd()).apply(sample).cases(0).report();
+        assert!(report.notes.iter().any(|note| note.contains(hint)), "{report}");
+    }
+}
