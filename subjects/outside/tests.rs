@@ -78,8 +78,9 @@ fn every_interleaving_is_reconciled() {
 async fn run_operator(client: Client) {
     let reconcile = |backup: Arc<Backup>, client: Arc<Client>| async move {
         let owner = backup.controller_owner_ref(&());
+        let metadata = serde_json::json!({"name": backup.name_any(), "ownerReferences": [owner]});
         let map = serde_json::json!({
-            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"ownerReferences": [owner]},
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata,
             "data": {"schedule": backup.spec.schedule},
         });
         let maps = Api::<ConfigMap>::default_namespaced(Client::clone(&client));
