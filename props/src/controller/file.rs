@@ -83,7 +83,14 @@ enum Word {
 impl ControllerScenario {
     /// Reads a file.
     pub fn load(path: &Path) -> Result<Self, Error> {
-        Self::from_source(&Source::read(path, FileKind::Scenario)?)
+        let source = Source::read(path, FileKind::Scenario)?;
+        // It would replay as an undisturbed run, and so pass.
+        if source.text.trim().is_empty() {
+            return Err(
+                source.error(None, "it is empty; for no disturbance, write `disturbances = []`")
+            );
+        }
+        Self::from_source(&source)
     }
 
     fn from_source(source: &Source) -> Result<Self, Error> {

@@ -179,3 +179,10 @@ fn actors_and_propagation_are_the_tests_to_choose() {
             .contains("changes metadata.ownerReferences in ConfigMap")
     );
 }
+
+#[test]
+fn an_empty_scenario_file_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let error = watchcheck::ControllerScenario::load(file.path()).unwrap_err();
+    assert!(error.to_string().contains("it is empty"), "{error}");
+}
