@@ -33,6 +33,7 @@ pub use resource::Resource;
 pub use writer::Writer;
 
 pub(crate) use {
+    call::method_not_allowed,
     discovery::{AGGREGATED as AGGREGATED_DISCOVERY, version as server_version},
     fields::value as field_value,
     negotiate::{wants_aggregated_discovery, wants_metadata_only},

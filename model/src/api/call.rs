@@ -104,7 +104,7 @@ impl Call {
     }
 }
 
-pub(super) fn method_not_allowed() -> Box<Status> {
+pub(crate) fn method_not_allowed() -> Box<Status> {
     let message = "the server does not allow this method on the requested resource";
     Status::new(405, "MethodNotAllowed", message)
 }

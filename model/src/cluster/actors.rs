@@ -8,6 +8,8 @@ pub(super) use collector::Waiters;
 
 use super::Cluster;
 
+const MANAGER: &str = "kube-controller-manager";
+
 /// A part of Kubernetes that a model cluster plays, unless the subject does that work itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::kinds::version_of;
 use super::{Cluster, Kind};
 use crate::Status;
 use crate::api::{AGGREGATED_DISCOVERY, Answer, Head, server_version, wants_aggregated_discovery};
@@ -120,10 +121,6 @@ impl Cluster {
             "items": groups.map(group).collect::<Vec<_>>(),
         })
     }
-}
-
-fn version_of(api_version: &str) -> &str {
-    api_version.rsplit('/').next().unwrap_or_default()
 }
 
 /// Stable comes before beta and beta before alpha, and then the higher numbers.

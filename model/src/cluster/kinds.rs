@@ -66,7 +66,7 @@ impl Kind {
     }
 
     pub(super) fn version(&self) -> &str {
-        self.api_version.rsplit('/').next().unwrap_or_default()
+        version_of(&self.api_version)
     }
 
     /// Such as `deployments.apps`.
@@ -189,4 +189,8 @@ fn label(kind: &str, group: &str, is_name_taken: bool) -> String {
 
 fn api_version(group: &str, version: &str) -> String {
     format!("{group}/{version}").trim_start_matches('/').into()
+}
+
+pub(super) fn version_of(api_version: &str) -> &str {
+    api_version.rsplit('/').next().unwrap_or_default()
 }

@@ -50,11 +50,6 @@ pub(super) fn internal(why: impl Display) -> Box<Status> {
     Status::new(500, "", why.to_string())
 }
 
-pub(super) fn method_not_allowed() -> Box<Status> {
-    let message = "the server does not allow this method on the requested resource";
-    Status::new(405, "MethodNotAllowed", message)
-}
-
 pub(super) fn namespace_terminating(kind: &Kind, name: &str, namespace: &str) -> Box<Status> {
     let message = format!(
         "{} {name:?} is forbidden: unable to create new content in namespace {namespace} because \

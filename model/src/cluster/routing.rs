@@ -7,9 +7,11 @@ use http::header::{CONTENT_TYPE, USER_AGENT};
 use serde_json::{Value, json};
 
 use super::patch::PatchFormat;
-use super::refusal::{method_not_allowed, unmodelled};
+use super::refusal::unmodelled;
 use super::{Call, Cluster, Kind, Verb};
-use crate::api::{ApiPath, BODY_BYTES_MAX, Head, decode_query, too_large, wants_metadata_only};
+use crate::api::{
+    ApiPath, BODY_BYTES_MAX, Head, decode_query, method_not_allowed, too_large, wants_metadata_only,
+};
 use crate::{Key, Numerals, Status};
 
 const JSON: &str = "application/json";

@@ -97,7 +97,7 @@ impl ClusterTrace {
         lines
     }
 
-    fn has_write_after(&self, entry: usize) -> bool {
+    pub(super) fn has_write_after(&self, entry: usize) -> bool {
         matches!(self.entries.get(entry + 1), Some((_, Happening::Write(it))) if it.by == Writer::Controller)
     }
 }

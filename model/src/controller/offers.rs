@@ -45,11 +45,7 @@ pub fn offers(trace: &ClusterTrace, steps: usize) -> Vec<Offer> {
         match happening {
             Happening::Call(call) if !call.is_repeat && call.kind.is_some() => {
                 survey.latest = Some((*at, call.moment.clone()));
-                let next = trace.entries.get(entry + 1).map(|(_, next)| next);
-                survey.at_call(
-                    call,
-                    matches!(next, Some(Happening::Write(it)) if it.by == Writer::Controller),
-                );
+                survey.at_call(call, trace.has_write_after(entry));
             }
             Happening::Rest(step, state) => {
                 survey.latest = Some((*at, Moment::rest(*step)));

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::MANAGER;
 use crate::Key;
 use crate::cluster::deletes::{FOREGROUND, ORPHAN};
 use crate::cluster::document::{items_mut, set_meta_list, text};
 use crate::cluster::kinds::Habit;
 use crate::cluster::{Cluster, Document, Kind, Manifest, Propagation};
-
-const MANAGER: &str = "kube-controller-manager";
 
 type Object = (Arc<Kind>, Document);
 
@@ -126,16 +125,15 @@ fn judge(cluster: &mut Cluster, kind: &Arc<Kind>, object: &Value, due: &BTreeSet
 
 /// Does what a deleted object's finalizer asks for, and then removes that.
 fn release(cluster: &mut Cluster, kind: &Arc<Kind>, owner: &Value) {
-    let dependents = dependents(cluster, owner);
     let is_about_owner = |reference: &Value| reference["uid"] == owner.uid();
     let finalizer = if owner.has_finalizer(ORPHAN) {
-        for (kind, dependent) in &dependents {
+        for (kind, dependent) in &dependents(cluster, owner) {
             let others = dependent.owners().iter().filter(|it| !is_about_owner(it)).cloned();
             cluster
                 .edit(kind, dependent, MANAGER, |it| set_meta_list(it, "ownerReferences", others));
         }
         ORPHAN
-    } else if is_waiting(owner) && !dependents.iter().any(|(_, it)| blocks(it, owner)) {
+    } else if is_waiting(owner) && !cluster.objects().any(|(_, it)| blocks(it, owner)) {
         FOREGROUND
     } else {
         return;

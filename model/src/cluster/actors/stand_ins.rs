@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::MANAGER;
 use crate::Key;
 use crate::cluster::deletes::GRACE;
 use crate::cluster::document::{fill, items, text};
 use crate::cluster::{Call, Cluster, Document, Kind, Manifest, Verb};
 
-const MANAGER: &str = "kube-controller-manager";
 /// More claims than this for one StatefulSet would only be slow.
 const CLAIMED_REPLICAS_MAX: u64 = 100;
 

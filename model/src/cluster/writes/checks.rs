@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::definitions::is_definition;
+use crate::cluster::deletes::{FOREGROUND, ORPHAN};
 use crate::cluster::document::{fill, items, members, set, set_meta_list, text};
 use crate::cluster::kinds::{Habit, check_definition, object_meta};
 use crate::cluster::refusal::{invalid, unmodelled};
@@ -11,7 +12,7 @@ use crate::object::{is_dns_name, is_label_name};
 use crate::{Labels, Status};
 
 const SHORT_NAME_MAX: usize = 63;
-const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
+const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", ORPHAN, FOREGROUND];
 
 /// An object of this kind in which nothing is set.
 pub(super) fn blank(kind: &Kind) -> Value {
@@ -158,7 +159,7 @@ fn check_metadata(kind: &Kind, object: &Value) -> Result<(), String> {
     if let Some(name) = object.finalizers().find(|name| !is_allowed(name)) {
         return bad("finalizers", &format!("{name:?} is neither standard nor fully qualified"));
     }
-    if object.has_finalizer("orphan") && object.has_finalizer("foregroundDeletion") {
+    if object.has_finalizer(ORPHAN) && object.has_finalizer(FOREGROUND) {
         return bad("finalizers", "finalizer orphan and foregroundDeletion cannot be both set");
     }
     for field in ["apiVersion", "kind", "name", "uid"] {

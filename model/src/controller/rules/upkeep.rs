@@ -96,11 +96,14 @@ fn cleans_up(comparison: &Comparison) -> Vec<Misstep> {
 /// The rival's delete of one of the controller's objects at a rest, if nothing else disturbs the run.
 fn deleted_child<'a>(comparison: &Comparison<'a>) -> Option<(usize, &'a WriteRecord)> {
     let is_deletion = comparison.has(|effect| matches!(effect, Effect::Rival(RivalAct::Delete, _)));
-    let mut writes =
-        comparison.trace.writes().filter(|_| is_deletion && comparison.baselines.is_empty());
-    writes.find(|(_, it)| {
-        it.by == Writer::Rival && made(comparison.trace).contains(it.document().uid())
-    })
+    if !is_deletion || !comparison.baselines.is_empty() {
+        return None;
+    }
+    let made = made(comparison.trace);
+    comparison
+        .trace
+        .writes()
+        .find(|(_, it)| it.by == Writer::Rival && made.contains(it.document().uid()))
 }
 
 fn repairs_drift(comparison: &Comparison) -> Vec<Misstep> {
