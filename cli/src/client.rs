@@ -10,7 +10,8 @@ use watchcheck::{ClientCase, ClientCheck, Report, ScenarioFile};
 use watchcheck_model::Trace;
 
 use crate::Build;
-use crate::output::{Format, Output, print, quoted, tell};
+use crate::invocation::{Invocation, parse_patience};
+use crate::output::{Format, Output, print, tell};
 use crate::progress::catch_interrupt;
 
 const DEFAULT_CASES: u64 = 8;
@@ -67,12 +68,6 @@ pub(crate) struct CommandArgs {
     /// The client, started once for each case with KUBECONFIG and WATCHCHECK_URL set
     #[arg(last = true, value_name = "COMMAND")]
     words: Vec<OsString>,
-}
-
-fn parse_patience(text: &str) -> Result<Duration> {
-    let patience = humantime::parse_duration(text)?;
-    ensure!((1..=3600).contains(&patience.as_secs()), "it must be from 1s to 1h");
-    Ok(patience)
 }
 
 pub(crate) fn run(args: Args, build: &Build) -> Result<ExitCode> {
@@ -162,21 +157,21 @@ impl CommandArgs {
 
     /// What a replay needs after the name of its file.
     pub(crate) fn suffix(&self) -> String {
-        if self.words.is_empty() {
-            return String::new();
-        }
-        let patience = self.patience.map(humantime::format_duration);
-        let patience = patience.map(|time| format!(" --patience {}", quoted(time.to_string())));
-        let strict = if self.strict { " --strict" } else { "" };
-        let tls = if self.tls { " --tls" } else { "" };
-        let words: Vec<_> = self.words.iter().map(quoted).collect();
-        format!("{}{tls}{strict} -- {}", patience.unwrap_or_default(), words.join(" "))
+        if self.words.is_empty() { String::new() } else { self.invocation(None).suffix() }
+    }
+
+    pub(crate) fn invocation<'a>(&'a self, name: Option<&'a str>) -> Invocation<'a> {
+        let Self { patience, tls, strict, .. } = *self;
+        Invocation { name, words: &self.words, patience, tls, strict }
+    }
+
+    pub(crate) fn requires_rules(&self) -> bool {
+        !self.require.is_empty()
     }
 }
 
 fn list(cases: &[ClientCase], output: &Output) -> Result<ExitCode> {
-    ensure!(matches!(output.format, Format::Text | Format::Json), "--list prints text or json");
-    ensure!(!output.accept, "--list runs nothing, so there is nothing to --accept");
+    output.check_listing()?;
     if let Some(folder) = &output.out {
         for note in ClientCase::save_all(cases, folder)? {
             tell(&format!("note: {note}"));

@@ -25,6 +25,7 @@ macro_rules! judging {
 pub(crate) const MAIN: &str = judging! {
     "Search for bugs in the bundled kube release": "check",
     "Judge your own client": "client -- python3 informer.py",
+    "Test your own controller": "controller --given crd.yaml --apply app.yaml -- ./operator",
     "See more examples": "help check",
 };
 
@@ -47,6 +48,14 @@ pub(crate) const CLIENT: &str = judging! {
     "One case, under a name of your own": "client --case expired-watch --subject mine -- ./informer",
     "Accept what it finds today": "client --known known.toml --accept -- ./informer",
     "List the cases": "client --list",
+};
+
+#[cfg(all(feature = "bundled", unix))]
+pub(crate) const CONTROLLER: &str = judging! {
+    "Every single disturbance": "controller --given crd.yaml --apply app.yaml -- ./operator",
+    "With an edit, and only crashes": "controller --apply v1.yaml v2.yaml --case crash -- ./operator",
+    "For one that retries after a minute": "controller --apply app.yaml --patience 70s -- ./operator",
+    "List the cases": "controller --apply app.yaml --list -- ./operator",
 };
 
 pub(crate) const REPLAY: &str = judging! {
@@ -89,6 +98,7 @@ Exit codes:
 pub(crate) const SERVE: &str = examples! {
     "An empty, honest server; it prints the KUBECONFIG to use": "serve",
     "Play a scenario on a fixed port": "serve finding.toml --listen 127.0.0.1:8001",
+    "A whole cluster, with your own kind": "serve --given crd.yaml",
 };
 
 pub(crate) const RULES: &str = examples! {

@@ -8,11 +8,15 @@ mod check;
 #[cfg(all(feature = "bundled", unix))]
 mod client;
 mod colour;
+#[cfg(all(feature = "bundled", unix))]
+mod controller;
 mod diff;
 mod explore;
 #[cfg(unix)]
 mod hang_up;
 mod help;
+#[cfg(all(feature = "bundled", unix))]
+mod invocation;
 mod judge;
 mod merge;
 mod misspelt;
@@ -48,6 +52,10 @@ enum Command {
     #[cfg(all(feature = "bundled", unix))]
     #[command(after_help = help::CLIENT)]
     Client(client::Args),
+    /// Put a controller in any language through lagging caches, rival writers and crashes
+    #[cfg(all(feature = "bundled", unix))]
+    #[command(after_help = help::CONTROLLER)]
+    Controller(controller::Args),
     /// Run one scenario file and show its trace
     #[command(after_help = help::REPLAY)]
     Replay(replay::Args),
@@ -92,6 +100,8 @@ pub fn main(build: Build) -> ExitCode {
         Command::Explore(args) => explore::run(args, &build),
         #[cfg(all(feature = "bundled", unix))]
         Command::Client(args) => client::run(args, &build),
+        #[cfg(all(feature = "bundled", unix))]
+        Command::Controller(args) => controller::run(args, &build),
         Command::Replay(args) => replay::run(args, &build),
         Command::Judge(args) => judge::run(args, &build),
         #[cfg(feature = "bundled")]

@@ -92,6 +92,14 @@ impl Output {
         Ok(())
     }
 
+    /// Checks that the options make sense for `--list`.
+    #[cfg(all(feature = "bundled", unix))]
+    pub(crate) fn check_listing(&self) -> Result<()> {
+        ensure!(matches!(self.format, Format::Text | Format::Json), "--list prints text or json");
+        ensure!(!self.accept, "--list judges nothing, so there is nothing to --accept");
+        Ok(())
+    }
+
     /// Checks that the results can be saved. Call it before the run.
     pub(crate) fn prepare(&self) -> Result<()> {
         Ok(Report::prepare_folder(self.folder())?)
@@ -226,7 +234,7 @@ pub(crate) fn tell(message: &str) {
 }
 
 /// A path in a printed command, where it must not be taken for an option.
-fn argument(path: &Path) -> String {
+pub(crate) fn argument(path: &Path) -> String {
     match path.as_os_str().as_encoded_bytes() {
         [b'-', ..] => quoted(Path::new(".").join(path)),
         _ => quoted(path),

@@ -23,9 +23,19 @@ pub(crate) struct Args {
     #[cfg(all(feature = "bundled", unix))]
     #[command(flatten)]
     command: crate::client::CommandArgs,
+    #[cfg(all(feature = "bundled", unix))]
+    #[command(flatten, next_help_heading = "For a controller")]
+    cluster: crate::controller::ClusterArgs,
 }
 
 pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
+    #[cfg(all(feature = "bundled", unix))]
+    if args.cluster.are_given() {
+        anyhow::ensure!(args.subject.len() <= 1, "a command can have only one --subject");
+        anyhow::ensure!(!args.command.requires_rules(), "--require is for a client, not a controller");
+        let invocation = args.command.invocation(args.subject.first().map(String::as_str));
+        return args.cluster.replay(&args.file, &invocation, &mut args.output, build);
+    }
     let (file, places) = ScenarioFile::load_with_places(&args.file)?;
     args.output.prepare_if_asked()?;
     let (mut report, traces) = args.play(&file, build)?;

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use tempfile::{Builder, TempPath};
 use watchcheck::{ScenarioFile, StepPlaces, printable};
-use watchcheck_harness::http::ModelServer;
+use watchcheck_harness::http::{ModelServer, Security, serve_cluster};
+use watchcheck_harness::{origin_now, read_manifests};
+use watchcheck_model::cluster::Cluster;
 use watchcheck_model::{ClientConfig, Line, Scenario};
 
 use crate::output::{print, quoted, tell};
@@ -33,6 +35,9 @@ enum Event {
 pub(crate) struct Args {
     /// A scenario file, whose steps are played before the server turns honest
     file: Option<PathBuf>,
+    /// Serve a whole cluster with no faults, which holds these manifests; may be repeated
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    given: Vec<PathBuf>,
     /// Where to listen; port 0 is any free port. Without --tls, whoever can connect can write
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
@@ -53,6 +58,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Some((file, places)) => (file.scenario, places),
             None => (Scenario::default(), StepPlaces::default()),
         };
+    let cluster = (!args.given.is_empty()).then(|| cluster_with(&args.given)).transpose()?;
     // A repeated signal must not cut the clean-up short: `timeout`, for one, sends each twice.
     let (notify, events) = mpsc::channel();
     let on_signal = notify.clone();
@@ -61,16 +67,22 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (sender, lines) = mpsc::sync_channel(WAITING_LINES_MAX);
     let dropped = Arc::new(AtomicU64::new(0));
     let dropping = dropped.clone();
-    let server = ModelServer::new(&scenario);
-    let server = if args.tls { server.tls() } else { server }
-        .address(args.listen)
-        .bookmark_period(args.bookmark_period)
-        .on_line(move |line| _ = dropping.fetch_add(sender.try_send(line).is_err().into(), Relaxed))
-        .start()
-        .with_context(|| format!("cannot listen on {}", args.listen))?;
+    let on_line = move |line| _ = dropping.fetch_add(sender.try_send(line).is_err().into(), Relaxed);
+    let (served, server) = match cluster {
+        Some(cluster) => {
+            let security = if args.tls { Security::Tls } else { Security::None };
+            ("a cluster", serve_cluster(cluster, (args.listen, security), args.bookmark_period, on_line))
+        }
+        None => {
+            let server = ModelServer::new(&scenario).address(args.listen);
+            let server = if args.tls { server.tls() } else { server };
+            ("ConfigMaps", server.bookmark_period(args.bookmark_period).on_line(on_line).start())
+        }
+    };
+    let server = server.with_context(|| format!("cannot listen on {}", args.listen))?;
     let kubeconfig = write_kubeconfig(server.kubeconfig(), args.write_kubeconfig.as_deref())?;
 
-    tell(&format!("Serving ConfigMaps at {}. Ctrl-C stops the server.", server.url()));
+    tell(&format!("Serving {served} at {}. Ctrl-C stops the server.", server.url()));
     if !args.tls && !args.listen.ip().is_loopback() {
         tell(&format!(
             "warning: other machines can reach {}, and nothing checks who",
@@ -107,6 +119,13 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn cluster_with(given: &[PathBuf]) -> Result<Cluster> {
+    let samples: Result<Vec<_>, _> = given.iter().map(|path| read_manifests(path)).collect();
+    let mut cluster = Cluster::new(origin_now());
+    samples.and_then(|samples| cluster.give(&samples.concat())).map_err(anyhow::Error::msg)?;
+    Ok(cluster)
 }
 
 /// The index of the step that this line says did nothing.

@@ -7,6 +7,7 @@
 //! This crate is a part of `watchcheck`. Depend on that: only what it exports is stable.
 #![warn(missing_docs)]
 
+mod clock;
 #[cfg(all(feature = "net", unix))]
 pub mod foreign;
 #[cfg(feature = "net")]
@@ -15,6 +16,8 @@ pub mod http;
 pub mod kube;
 mod kube_config;
 mod local;
+#[cfg(feature = "net")]
+mod manifests;
 #[cfg(feature = "net")]
 pub mod probe;
 #[cfg(all(feature = "net", unix))]
@@ -26,11 +29,14 @@ mod text;
 #[cfg(feature = "net")]
 mod yaml;
 
+pub use clock::{millis, origin_now};
 pub use local::{
     ApiService, ClusterBody, ClusterService, Consumer, ControlRuns, ControllerHang,
     ControllerSubject, Hang, InMemory, Recorder, ResponseBody, ResponseFuture, Runner, Watchdog,
     catching,
 };
+#[cfg(feature = "net")]
+pub use manifests::read_manifests;
 pub use subject::{Control, Session, Subject};
 pub use text::read_text;
 pub use watchcheck_model::api::Resource;

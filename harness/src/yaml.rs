@@ -1,20 +1,24 @@
 //! Reads YAML into the JSON that kubectl would make of it.
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, ExternalMessageSource};
 
-/// Each document that is not empty. kubectl follows YAML 1.1, where `0644` is octal.
+/// Each document that is not empty.
 pub(crate) fn documents(text: &str) -> Result<Vec<Value>, String> {
-    let options = serde_saphyr::options! { legacy_octal_numbers: true };
-    let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)
-        .map_err(|error| explain_yaml(&error))?;
+    let mut documents: Vec<Value> = parse(text).map_err(|error| explain_yaml(&error))?;
     documents.iter_mut().for_each(make_whole_numbers_integers);
     Ok(documents)
 }
 
+/// kubectl follows YAML 1.1, where `0644` is octal.
+pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
+    serde_saphyr::from_multiple_with_options(text, serde_saphyr::options! { legacy_octal_numbers: true })
+}
+
 /// Go writes `1e3` and `1000.0` as `1000`, and only that fits an integer field.
-fn make_whole_numbers_integers(value: &mut Value) {
+pub(crate) fn make_whole_numbers_integers(value: &mut Value) {
     match value {
         Value::Array(values) => values.iter_mut().for_each(make_whole_numbers_integers),
         Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
@@ -28,8 +32,15 @@ fn make_whole_numbers_integers(value: &mut Value) {
     }
 }
 
-/// The parser's own message quotes the text, which may be a Secret or hold a token.
 pub(crate) fn explain_yaml(error: &Error) -> String {
+    match mistake(error) {
+        (Some(line), problem) => format!("{problem} (line {line})"),
+        (None, problem) => problem,
+    }
+}
+
+/// Its line and its cause. The parser's own message quotes the text, which may be a Secret or hold a token.
+pub(crate) fn mistake(error: &Error) -> (Option<u64>, String) {
     let mut cause = error.without_snippet();
     while let Error::AliasError { error, .. } = cause {
         cause = error.without_snippet();
@@ -52,8 +63,7 @@ pub(crate) fn explain_yaml(error: &Error) -> String {
         },
         _ => "a key or value is missing, or of the wrong type".into(),
     };
-    let line = error.location().map(|place| format!(" (line {})", place.line()));
-    format!("{problem}{}", line.unwrap_or_default())
+    (error.location().map(|place| place.line()), problem)
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ pub use call::{BODY_BYTES_MAX, Call, too_large};
 pub use head::Head;
 pub use json::Encoder;
 use negotiate::{Choice, Form};
+pub use negotiate::wants_websocket;
 pub use protobuf::{
     event_from_json as protobuf_event_from_json, from_json as protobuf_from_json,
     to_json as protobuf_to_json,
@@ -34,10 +35,11 @@ pub use writer::Writer;
 
 pub(crate) use {
     call::method_not_allowed,
-    discovery::{AGGREGATED as AGGREGATED_DISCOVERY, version as server_version},
+    discovery::{AGGREGATED as AGGREGATED_DISCOVERY, open_api, version as server_version},
     fields::value as field_value,
     negotiate::{wants_aggregated_discovery, wants_metadata_only},
     path::ApiPath,
+    protobuf::MEDIA_TYPE as PROTOBUF,
     query::decode_with as decode_query,
     token::encode as encode_token,
 };

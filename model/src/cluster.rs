@@ -9,11 +9,13 @@ mod deletes;
 mod discovery;
 pub(crate) mod document;
 mod kinds;
+mod open;
 mod ownership;
 mod patch;
 mod reads;
 mod refusal;
 mod routing;
+mod sample;
 mod schema;
 mod state;
 mod writes;
@@ -28,10 +30,12 @@ use serde_json::{Value, json};
 
 use actors::Waiters;
 pub use actors::{Actor, Actors};
-pub use call::{Call, Propagation, Success, Verb};
+pub use call::{Call, Delivery, Propagation, Success, Verb};
 pub use document::{Document, Manifest};
 pub use kinds::Kind;
 use kinds::Kinds;
+pub use open::{ClusterOutput, OpenCluster};
+pub use sample::Sample;
 pub use reads::{ClusterEvent, ClusterWatch};
 pub use refusal::is_unmodelled;
 pub use state::{ClusterEditor, ClusterState};
@@ -105,6 +109,11 @@ impl Cluster {
     /// Sets the clock, from which timestamps are made.
     pub fn set_time(&mut self, now: Millis) {
         self.now = now;
+    }
+
+    /// Says what time 0 is from now on, in seconds since 1970.
+    pub fn set_epoch(&mut self, epoch: u64) {
+        self.origin.epoch = epoch;
     }
 
     /// Answers anything but a watch, and makes its writes.

@@ -12,6 +12,7 @@ mod offers;
 mod rules;
 mod run;
 mod scenario;
+mod selection;
 mod setup;
 mod trace;
 
@@ -22,7 +23,8 @@ pub use offers::{Offer, offers};
 pub use rules::{
     CONTROLLER_RULES, Comparison, ControllerRule, ControllerViolation, judge_controller,
 };
-pub use run::{ControllerMove, ControllerRun, Delivery};
+pub use run::{ControllerMove, ControllerRun, Played};
 pub use scenario::{ControllerScenario, Disturbance, Effect, Moment, RivalAct};
-pub use setup::{Check, Environment, Pace, Setup, WorkloadStep};
+pub use selection::Selection;
+pub use setup::{Check, Environment, Goal, Pace, Setup, WorkloadStep};
 pub use trace::{Abort, ClusterTrace};

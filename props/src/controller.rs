@@ -1,24 +1,34 @@
 //! A whole controller as a subject, checked from an ordinary `#[test]`.
 
+mod choice;
+#[cfg(all(feature = "net", unix))]
+mod command;
 mod conclude;
+mod confirm;
 mod file;
+mod player;
 mod reference;
 mod search;
+mod tally;
 mod trials;
+#[cfg(all(feature = "net", unix))]
+mod workload;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures::FutureExt;
 use serde::Serialize;
-use serde_json::Value;
-use watchcheck_harness::{ClusterService, ControllerSubject, catching};
+use watchcheck_harness::{ClusterService, ControllerSubject, catching, origin_now};
 use watchcheck_model::Millis;
-use watchcheck_model::cluster::{Actor, ClusterEditor, ClusterState, Origin, Propagation};
-use watchcheck_model::controller::{Check, ClusterTrace, Setup, WorkloadStep};
+use watchcheck_model::cluster::{Actor, ClusterEditor, ClusterState, Propagation, Sample};
+use watchcheck_model::controller::{Check, ClusterTrace, Goal, Setup, WorkloadStep};
 
+#[cfg(all(feature = "net", unix))]
+pub use command::{ControllerCases, ControllerCommand};
 pub use file::ControllerScenario;
+use reference::Premise;
 use search::{ControllerSearch, Task};
 
 use crate::rule_index::{controller_rules, rule_among};
@@ -85,7 +95,7 @@ pub fn new_test<Client: 'static, F: Future + 'static>(
     ControllerTest {
         search: ControllerSearch::new(
             path.last().unwrap_or(&"controller"),
-            subject,
+            Arc::new(subject),
             setup,
             DEFAULT_CASES,
         ),
@@ -95,17 +105,12 @@ pub fn new_test<Client: 'static, F: Future + 'static>(
     }
 }
 
-/// Controllers compare timestamps with the real clock, so the cluster's starts there too.
-pub(crate) fn origin_now() -> Origin {
-    Origin { epoch: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()), salt: 0 }
-}
-
 impl ControllerTest {
     /// An object that is there before the controller starts, such as a CustomResourceDefinition, a
     /// Namespace or a Secret.
     #[track_caller]
     pub fn given(mut self, object: impl Serialize) -> Self {
-        self.search.setup.given.push(to_json(object));
+        self.search.setup.given.push(sample(object));
         self
     }
 
@@ -115,14 +120,14 @@ impl ControllerTest {
     /// deletes all that was applied, and one applies it again.
     #[track_caller]
     pub fn apply(mut self, object: impl Serialize) -> Self {
-        self.search.setup.workload.push(WorkloadStep::Apply(vec![to_json(object)]));
+        self.search.setup.workload.push(WorkloadStep::Apply(vec![sample(object)]));
         self
     }
 
     /// A step of the workload, which deletes an object.
     #[track_caller]
     pub fn delete(mut self, object: impl Serialize) -> Self {
-        self.search.setup.workload.push(WorkloadStep::Delete(vec![to_json(object)]));
+        self.search.setup.workload.push(WorkloadStep::Delete(vec![sample(object)]));
         self
     }
 
@@ -139,7 +144,7 @@ impl ControllerTest {
         name: &str,
         holds: impl Fn(ClusterState) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.search.setup.goals.push((name.into(), check(holds)));
+        self.search.setup.goals.push(Goal { name: name.into(), step: None, check: check(holds) });
         self
     }
 
@@ -172,6 +177,7 @@ impl ControllerTest {
     /// Leaves a field out of comparisons, such as `"App.status.attempts"`. The path passes through lists.
     pub fn mask(mut self, field: &str) -> Self {
         self.search.setup.masks.insert(field.into());
+        self.search.premises.push((None, Premise::Mask(field.into())));
         self
     }
 
@@ -292,8 +298,8 @@ impl ControllerTest {
 }
 
 #[track_caller]
-fn to_json(object: impl Serialize) -> Value {
-    serde_json::to_value(object).expect("the object is not JSON")
+fn sample(object: impl Serialize) -> Sample {
+    serde_json::to_value(object).expect("the object is not JSON").into()
 }
 
 fn check(holds: impl Fn(ClusterState) -> bool + Send + Sync + 'static) -> Check {
@@ -303,5 +309,5 @@ fn check(holds: impl Fn(ClusterState) -> bool + Send + Sync + 'static) -> Check 
 }
 
 fn millis(time: Duration) -> Millis {
-    time.min(TIME_MAX).as_millis() as Millis
+    watchcheck_harness::millis(time.min(TIME_MAX))
 }

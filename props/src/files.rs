@@ -58,10 +58,14 @@ impl Source {
 
     /// An error at a place in the text.
     pub(crate) fn error(&self, span: Option<Range<usize>>, problem: &str) -> Error {
+        Error(format!("{}: {}", self.place(span), printable(&abridged(problem.trim()))))
+    }
+
+    /// Such as `a.toml:12`.
+    pub(crate) fn place(&self, span: Option<Range<usize>>) -> String {
         let before = span.and_then(|span| self.text.get(..span.start));
         let line = before.map(|text| format!(":{}", 1 + text.matches('\n').count()));
-        let problem = printable(&abridged(problem.trim()));
-        Error(format!("{}{}: {problem}", self.name, line.unwrap_or_default()))
+        format!("{}{}", self.name, line.unwrap_or_default())
     }
 }
 

@@ -82,6 +82,7 @@
 //! feature `kube` adds the built-in subjects, and `net` the checks that use sockets.
 #![warn(missing_docs)]
 
+mod at_once;
 mod builder;
 mod check;
 #[cfg(all(feature = "net", unix))]
@@ -116,6 +117,9 @@ mod trace_file;
 pub use builder::ScenarioBuilder;
 #[cfg(all(feature = "net", unix))]
 pub use client::{ClientCase, ClientCheck};
+#[cfg(all(feature = "net", unix))]
+#[doc(hidden)]
+pub use controller::{ControllerCases, ControllerCommand};
 pub use controller::{ControllerScenario, ControllerTest};
 #[doc(hidden)]
 pub use diff::Diff;

@@ -1,10 +1,8 @@
 //! The model cluster by itself, for ordinary tests.
 
 use serde::Serialize;
-use watchcheck_harness::{ClusterService, InMemory};
+use watchcheck_harness::{ClusterService, InMemory, origin_now};
 use watchcheck_model::cluster::{Actor, Cluster, ClusterEditor, ClusterState};
-
-use crate::controller::origin_now;
 
 /// An API server in memory, with no faults. It needs no socket, and works on any tokio runtime.
 ///

@@ -46,7 +46,7 @@ struct Typed {
 }
 
 const FOR_CONTROLLER: &str =
-    "it is a controller's scenario, which only that controller's `controller!` test can replay";
+    "it is a controller's scenario, which needs its `controller!` test, or `replay` with the --given, --apply and COMMAND that found it";
 
 impl ScenarioFile {
     /// Reads and checks a file.

@@ -2,12 +2,12 @@
 
 mod flush;
 
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use watchcheck_model::{Millis, Move, Observation, Run, Stop, View};
 
 use super::cuts::Cuts;
+use super::launcher::{ending, unusable};
 use super::reader::Reader;
 use super::umpire::{Ruling, Umpire};
 use super::{NoRecording, Patience, Recording};
@@ -316,27 +316,10 @@ impl<'a> CaseLoop<'a> {
     }
 
     fn now(&self) -> Millis {
-        self.began.elapsed().as_millis().try_into().unwrap_or(Millis::MAX)
+        crate::millis(self.began.elapsed())
     }
 
     fn unusable(&self, what: &str) -> NoRecording {
-        let unserved = match self.listener.turned_away().ever {
-            requests if requests.count() == 0 => String::new(),
-            requests => format!(" It sent requests that watchcheck does not serve: {requests}."),
-        };
-        NoRecording::Unusable(match self.process.stderr() {
-            "" => format!("the command {what}, and wrote nothing to stderr.{unserved}"),
-            stderr => format!("the command {what}.{unserved} Its stderr:\n{stderr}"),
-        })
+        unusable(what, &self.listener.turned_away().ever, self.process.stderr())
     }
-}
-
-fn ending(status: ExitStatus, stderr: &str) -> Stop {
-    if status.success() {
-        return Stop::Finished;
-    }
-    Stop::Crashed(match stderr.lines().next_back() {
-        Some(last_words) => format!("{status}, after \"{last_words:.200}\""),
-        None => status.to_string(),
-    })
 }

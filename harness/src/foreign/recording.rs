@@ -57,7 +57,7 @@ impl fmt::Display for NoRecording {
             Self::NoTokenFile => {
                 f.write_str("the command did not join with a kubeconfig that has a `tokenFile`")
             }
-            Self::Starved => f.write_str("the machine is too slow or too busy to run the client"),
+            Self::Starved => f.write_str("the machine is too slow or too busy to run the command"),
             Self::Cancelled => f.write_str("the run was cancelled"),
         }
     }

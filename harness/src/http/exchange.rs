@@ -1,4 +1,4 @@
-//! A connection's end of one list or watch.
+//! A connection's end of one response that the listener's owner sends.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use super::outbox::{Outbox, Piece, Ticket};
 
 /// Dropping it before the response has ended is a hang-up.
 pub(super) struct Exchange {
-    pub(super) id: RequestId,
-    pub(super) notices: UnboundedSender<Notice>,
+    /// Who wants to hear of that at once, and under which id.
+    pub(super) on_drop: Option<(UnboundedSender<Notice>, RequestId)>,
     pub(super) outbox: Arc<Outbox>,
     /// Whether its events are protobuf, and not text.
     pub(super) is_binary: bool,
@@ -40,6 +40,6 @@ impl Exchange {
 impl Drop for Exchange {
     fn drop(&mut self) {
         // The listener knows whether this is a hang-up, unless it has gone too.
-        let _ = self.notices.send(Notice::Dropped(self.id));
+        self.on_drop.iter().for_each(|(notices, id)| _ = notices.send(Notice::Dropped(*id)));
     }
 }

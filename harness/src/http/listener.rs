@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -19,7 +19,7 @@ use super::notice::{Notice, PendingCall};
 use super::outbox::Ticket;
 use super::outlet::Outlet;
 use super::port::Port;
-use super::router::{Router, TurnedAway};
+use super::router::{Collection, Destination, Router, TurnedAway};
 use super::tls::Tls;
 use super::tokens::Tokens;
 use super::{connection, kubeconfig};
@@ -53,12 +53,21 @@ impl Security {
             false => Self::None,
         }
     }
+
+    pub(super) fn tls(self, address: IpAddr) -> io::Result<Option<Tls>> {
+        Ok(match self {
+            Self::None => None,
+            Self::Tls => Some(Tls::new(address, Tokens::lasting()?)?),
+            Self::TlsWithTokenFile => Some(Tls::new(address, Tokens::in_file()?)?),
+        })
+    }
 }
 
 /// A server that hands lists and watches of ConfigMaps to its owner, and answers
 /// discovery and everything else by itself. Dropping it closes every connection.
 pub struct Listener {
     port: Port,
+    api: Api,
     router: Arc<Router>,
     notices: UnboundedReceiver<Notice>,
     outlets: HashMap<RequestId, Outlet>,
@@ -97,16 +106,14 @@ impl Listener {
         let port = Port::claim(address)?;
         let api = Api::new(Resource::config_maps().clone(), audience, server.versions);
         let (sender, notices) = unbounded_channel();
-        let tls = match security {
-            Security::None => None,
-            Security::Tls => Some(Tls::new(address.ip(), Tokens::lasting()?)?),
-            Security::TlsWithTokenFile => Some(Tls::new(address.ip(), Tokens::in_file()?)?),
-        };
-        let router = Arc::new(Router::new(api, tls, sender, calls, server.chunk_bytes));
+        let collection = Collection { api: api.clone(), notices: sender, calls, next_id: 0.into() };
+        let (destination, tls) = (Destination::Collection(collection), security.tls(address.ip())?);
+        let router = Arc::new(Router::new(destination, tls, server.chunk_bytes));
         let (outlets, ticket) = Default::default();
         let backlog = Backlog::new(BACKLOG_BYTES_MAX);
         let mut listener = Self {
             port,
+            api,
             router,
             notices,
             outlets,
@@ -145,7 +152,7 @@ impl Listener {
     }
 
     pub(super) fn api(&self) -> &Api {
-        &self.router.api
+        &self.api
     }
 
     /// Such as `http://127.0.0.1:40123`.
@@ -194,7 +201,7 @@ impl Listener {
         replies: impl IntoIterator<Item = (RequestId, &'a Reply)>,
         server: Server,
     ) -> Vec<RequestId> {
-        let encoder = self.router.api.encoder(server);
+        let encoder = self.api.encoder(server);
         let (mut replies, mut cut_off) = (replies.into_iter().peekable(), Vec::new());
         while let Some((id, reply)) = replies.next() {
             let Some(outlet) = self.outlets.get_mut(&id) else { continue };

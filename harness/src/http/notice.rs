@@ -20,3 +20,10 @@ pub(super) struct PendingCall {
     pub(super) body: bytes::Bytes,
     pub(super) outcome: oneshot::Sender<Outcome>,
 }
+
+/// Any request to a whole cluster.
+pub(super) struct ClusterRequest {
+    pub(super) parts: http::request::Parts,
+    pub(super) body: bytes::Bytes,
+    pub(super) outbox: Weak<Outbox>,
+}

@@ -14,12 +14,12 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
-use watchcheck_model::api::{Answer, Api, BODY_BYTES_MAX, Call, Head, Outcome, Route, too_large};
+use watchcheck_model::api::{Answer, Api, BODY_BYTES_MAX, Call, Head, Outcome, Route, too_large, wants_websocket};
 use watchcheck_model::{Carrier, Request, RequestId, Status};
 
 use super::exchange::Exchange;
 use super::link::Link;
-use super::notice::{Notice, PendingCall};
+use super::notice::{ClusterRequest, Notice, PendingCall};
 use super::outbox::Outbox;
 use super::tls::Tls;
 use super::tokens::Shown;
@@ -35,13 +35,25 @@ const CHUNK_BYTES_MAX: usize = 256 << 10;
 pub(super) struct Router {
     pub(super) requests_seen: AtomicU64,
     pub(super) turned_away: Mutex<TurnedAway>,
-    pub(super) api: Api,
     pub(super) tls: Option<Tls>,
     pub(super) chunk_bytes: usize,
-    notices: UnboundedSender<Notice>,
-    calls: UnboundedSender<PendingCall>,
-    next_id: Mutex<RequestId>,
+    destination: Destination,
     links: AtomicU32,
+}
+
+/// What the listener's owner plays.
+pub(super) enum Destination {
+    Collection(Collection),
+    /// It answers every request itself.
+    Cluster(UnboundedSender<ClusterRequest>),
+}
+
+/// It gets the lists, watches and calls of one resource, decoded.
+pub(super) struct Collection {
+    pub(super) api: Api,
+    pub(super) notices: UnboundedSender<Notice>,
+    pub(super) calls: UnboundedSender<PendingCall>,
+    pub(super) next_id: Mutex<RequestId>,
 }
 
 /// The requests that were not served.
@@ -61,22 +73,13 @@ pub(super) enum Handled {
 }
 
 impl Router {
-    pub(super) fn new(
-        api: Api,
-        tls: Option<Tls>,
-        notices: UnboundedSender<Notice>,
-        calls: UnboundedSender<PendingCall>,
-        chunk_bytes: Option<u32>,
-    ) -> Self {
+    pub(super) fn new(destination: Destination, tls: Option<Tls>, chunk_bytes: Option<u32>) -> Self {
         Self {
             requests_seen: 0.into(),
             turned_away: Mutex::default(),
-            api,
             tls,
             chunk_bytes: chunk_bytes.map_or(CHUNK_BYTES_MAX, |bytes| bytes.max(1) as usize),
-            notices,
-            calls,
-            next_id: 0.into(),
+            destination,
             links: 0.into(),
         }
     }
@@ -99,26 +102,25 @@ impl Router {
         self.requests_seen.fetch_add(1, Relaxed);
         let (parts, body) = request.into_parts();
         let head = Head::from_parts(&parts);
-        let outcome = match (self.authenticate(&parts), self.api.route(head)) {
+        let handled = match (self.authenticate(&parts), &self.destination) {
             (Err(refusal), _) => Err(refusal),
-            // The lane answers an expired token itself, so that the trace shows it.
-            (Ok(token), Route::Lane(mut request)) => {
-                (request.wire.tls, request.wire.token) = (self.tls.is_some(), token.from_file);
-                match self.hand_over(request, &parts, link, carrier) {
-                    Ok(handled) => return handled,
-                    Err(refusal) => Err(refusal),
+            (Ok(_), Destination::Cluster(owner)) => pass_on(owner, &parts, body, link).await,
+            (Ok(token), Destination::Collection(collection)) => match collection.api.route(head) {
+                // The lane answers an expired token itself, so that the trace shows it.
+                Route::Lane(mut request) => {
+                    (request.wire.tls, request.wire.token) = (self.tls.is_some(), token.from_file);
+                    let handled = collection.hand_over(request, &parts, link, carrier);
+                    handled.inspect(|_| self.turned_away.lock().lately = Unserved::default())
                 }
-            }
-            (Ok(Shown { has_expired: true, .. }), _) => {
-                return whole(Err(Status::typical(401)), head);
-            }
-            (Ok(_), Route::Call(call)) => self.call(call, body).await,
-            (Ok(_), Route::Fixed(outcome)) => outcome,
+                _ if token.has_expired => Ok(whole(Answer::failure(Status::typical(401)), head)),
+                Route::Call(call) => collection.call(call, body).await.map(|it| whole(it, head)),
+                Route::Fixed(outcome) => outcome.map(|answer| whole(answer, head)),
+            },
         };
-        if let Err(status) = &outcome {
-            self.note(&Unserved::one(&parts.method, &parts.uri, status));
-        }
-        whole(outcome, head)
+        handled.unwrap_or_else(|status| {
+            self.note(&Unserved::one(&parts.method, &parts.uri, &status));
+            whole(Answer::failure(status), head)
+        })
     }
 
     fn authenticate(&self, request: &Parts) -> Result<Shown, Box<Status>> {
@@ -141,7 +143,9 @@ impl Router {
         turned_away.ever.add(refused);
         turned_away.lately.add(refused);
     }
+}
 
+impl Collection {
     async fn call(
         &self,
         call: Call,
@@ -166,7 +170,6 @@ impl Router {
         if !is_upgrade {
             request.wire.carrier = carrier;
         }
-        self.turned_away.lock().lately = Unserved::default();
         let (outbox, is_binary) = (Arc::new(Outbox::new(link.clone())), request.wire.protobuf);
         // Held while sending, so that the ids arrive in order.
         let mut next_id = self.next_id.lock();
@@ -174,16 +177,34 @@ impl Router {
         *next_id += 1;
         // If the listener has gone, this connection is about to be closed.
         let _ = self.notices.send(Notice::Request(id, Box::new(request), Arc::downgrade(&outbox)));
-        let exchange = Exchange { id, notices: self.notices.clone(), outbox, is_binary };
-        Ok(match acceptance {
-            Some(acceptance) => Handled::WebSocket(exchange, acceptance),
-            None => Handled::Lane(exchange),
-        })
+        Ok(Handled::new(Exchange { on_drop: Some((self.notices.clone(), id)), outbox, is_binary }, acceptance))
     }
 }
 
-fn whole(outcome: Outcome, request: Head) -> Handled {
-    let Answer { head, body, .. } = outcome.unwrap_or_else(Answer::failure).encoded_for(request);
+impl Handled {
+    fn new(exchange: Exchange, acceptance: Option<Response<()>>) -> Self {
+        match acceptance {
+            Some(acceptance) => Self::WebSocket(exchange, acceptance),
+            None => Self::Lane(exchange),
+        }
+    }
+}
+
+async fn pass_on(
+    owner: &UnboundedSender<ClusterRequest>,
+    parts: &Parts,
+    body: impl Body<Error: Error + Send + Sync + 'static>,
+    link: &Arc<Link>,
+) -> Result<Handled, Box<Status>> {
+    let acceptance = wants_websocket(&parts.headers)?.then(|| websocket::accept(parts)).transpose()?;
+    let (body, outbox) = (read_body(body).await?, Arc::new(Outbox::new(link.clone())));
+    // If the listener has gone, this connection is about to be closed.
+    let _ = owner.send(ClusterRequest { parts: parts.clone(), body, outbox: Arc::downgrade(&outbox) });
+    Ok(Handled::new(Exchange { on_drop: None, outbox, is_binary: false }, acceptance))
+}
+
+fn whole(answer: Answer, request: Head) -> Handled {
+    let Answer { head, body, .. } = answer.encoded_for(request);
     Handled::Whole(head.map(|()| body))
 }
 

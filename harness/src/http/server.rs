@@ -2,11 +2,9 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 use watchcheck_model::api::Audience;
 use watchcheck_model::{Line, Millis, Move, OpenRun, RequestId, Scenario};
@@ -14,7 +12,9 @@ use watchcheck_model::{Line, Millis, Move, OpenRun, RequestId, Scenario};
 use super::backlog::BACKLOG_BYTES_MAX;
 use super::listener::{Incoming, Listener, Security};
 use super::notice::PendingCall;
+use super::running::RunningServer;
 use super::seeded::{Saboteur, ServerFault};
+use crate::millis;
 
 /// How often a real watch cache sends bookmarks.
 const BOOKMARK_PERIOD: Duration = Duration::from_secs(60);
@@ -81,63 +81,20 @@ impl ModelServer {
 
     /// Starts to serve, on a thread of its own.
     pub fn start(self) -> io::Result<RunningServer> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (call_sender, calls) = unbounded_channel();
-        let listener = {
-            let _context = runtime.enter();
-            let security = Security::of(&self.scenario, self.tls);
-            Listener::new(
-                self.address,
-                Audience::Anyone,
-                &self.scenario.server,
-                security,
-                call_sender,
-            )?
-        };
-        let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
-        let service = Service {
-            listener,
-            calls,
-            run: OpenRun::new(&self.scenario, millis(self.bookmark_period)),
-            saboteur: self.fault.map(Saboteur::new),
-            on_line: self.on_line,
-        };
-        let (stop, stopped) = oneshot::channel();
-        let thread = thread::Builder::new()
-            .name("model-server".into())
-            .spawn(move || runtime.block_on(service.serve(stopped)))?;
-        Ok(RunningServer { url, kubeconfig, running: Some((stop, thread)) })
-    }
-}
-
-/// A started [`ModelServer`]. Dropping it closes the port and every connection.
-#[derive(Debug)]
-#[must_use = "the server stops when this is dropped"]
-pub struct RunningServer {
-    url: String,
-    kubeconfig: String,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
-}
-
-impl RunningServer {
-    /// Such as `http://127.0.0.1:40123`.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
-    /// The text of a kubeconfig whose one context is this server.
-    pub fn kubeconfig(&self) -> &str {
-        &self.kubeconfig
-    }
-}
-
-impl Drop for RunningServer {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            // A panic on that thread has been printed already.
-            let _ = thread.join();
-        }
+        RunningServer::start(|| {
+            let (call_sender, calls) = unbounded_channel();
+            let (server, security) = (&self.scenario.server, Security::of(&self.scenario, self.tls));
+            let listener = Listener::new(self.address, Audience::Anyone, server, security, call_sender)?;
+            let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
+            let service = Service {
+                listener,
+                calls,
+                run: OpenRun::new(&self.scenario, millis(self.bookmark_period)),
+                saboteur: self.fault.map(Saboteur::new),
+                on_line: self.on_line,
+            };
+            Ok((url, kubeconfig, service.serve()))
+        })
     }
 }
 
@@ -150,7 +107,7 @@ struct Service {
 }
 
 impl Service {
-    async fn serve(mut self, mut stopped: oneshot::Receiver<()>) {
+    async fn serve(mut self) {
         let start = Instant::now();
         let now = || millis(start.elapsed());
         loop {
@@ -162,7 +119,6 @@ impl Service {
                     let _ = outcome.send(self.run.call(now(), self.listener.api(), &call, &body));
                 }
                 () = sleep(Duration::from_millis(until.saturating_sub(now()))) => {}
-                _ = &mut stopped => return,
             }
         }
     }
@@ -212,8 +168,4 @@ fn cut_off_line(at: Millis, id: RequestId) -> Line {
     let size = BACKLOG_BYTES_MAX >> 20;
     let detail = format!("it was not being read, and {size} MiB were waiting for readers");
     Line { entry: 0, at, actor: "server", action: format!("#{} cut off", id + 1), detail }
-}
-
-fn millis(duration: Duration) -> Millis {
-    duration.as_millis().try_into().unwrap_or(Millis::MAX)
 }

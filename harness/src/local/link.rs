@@ -100,7 +100,7 @@ impl Shared {
     }
 
     pub(super) fn now(&mut self) -> Millis {
-        let read = || self.start.elapsed().as_millis().try_into().unwrap_or(Millis::MAX);
+        let read = || crate::millis(self.start.elapsed());
         *self.clock.get_or_insert_with(read)
     }
 

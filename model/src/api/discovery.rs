@@ -64,7 +64,10 @@ fn document(path: &str) -> Option<Value> {
         "/apis" => json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": []}),
         "/api/v1" => resources(),
         "/openapi/v3" => json!({"paths": {"api/v1": {"serverRelativeURL": "/openapi/v3/api/v1"}}}),
-        "/openapi/v3/api/v1" => open_api(),
+        "/openapi/v3/api/v1" => {
+            let path = "/api/v1/namespaces/{namespace}/configmaps/{name}";
+            open_api([(["", "v1", "ConfigMap"], path.into())])
+        }
         other => namespace(other.strip_prefix("/api/v1/namespaces/")?)?,
     })
 }
@@ -110,23 +113,22 @@ fn resources() -> Value {
     })
 }
 
-/// Just what kubectl looks for: that the server validates fields, and which patch to send.
-fn open_api() -> Value {
-    let kind = json!({"group": "", "version": "v1", "kind": "ConfigMap"});
-    json!({
-        "openapi": "3.0.0",
-        "info": {"title": "watchcheck", "version": "v1"},
-        "paths": {"/api/v1/namespaces/{namespace}/configmaps/{name}": {"patch": {
+/// Just what kubectl looks for: that the server validates fields, and which patch to send. Each kind is
+/// a group, a version, a name and the path of one object.
+pub(crate) fn open_api<'a>(kinds: impl IntoIterator<Item = ([&'a str; 3], String)>) -> Value {
+    let mut document = json!({"openapi": "3.0.0", "info": {"title": "watchcheck", "version": "v1"}});
+    for ([group, version, name], path) in kinds {
+        let kind = json!({"group": group, "version": version, "kind": name});
+        document["paths"][path]["patch"] = json!({
             "x-kubernetes-group-version-kind": kind,
             "parameters": [{"name": "fieldValidation", "in": "query", "schema": {"type": "string"}}],
             "requestBody": {"content": {"application/merge-patch+json": {}}},
             "responses": {"200": {"description": "OK"}},
-        }}},
-        "components": {"schemas": {"io.k8s.api.core.v1.ConfigMap": {
-            "type": "object",
-            "x-kubernetes-group-version-kind": [kind],
-        }}},
-    })
+        });
+        document["components"]["schemas"][name] =
+            json!({"type": "object", "x-kubernetes-group-version-kind": [kind]});
+    }
+    document
 }
 
 /// Every namespace exists. When an object is missing, kubectl asks whether its namespace is too.

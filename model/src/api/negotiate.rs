@@ -77,7 +77,7 @@ pub(super) fn accepts_gzip(headers: &HeaderMap) -> bool {
 }
 
 /// Other upgrades, such as the `h2c` that Java's client offers, are declined by ignoring them.
-pub(super) fn wants_websocket(headers: &HeaderMap) -> Result<bool, Box<Status>> {
+pub fn wants_websocket(headers: &HeaderMap) -> Result<bool, Box<Status>> {
     let has = |header, word| items(headers, header).any(|item| item.eq_ignore_ascii_case(word));
     let is_wanted = has(UPGRADE, "websocket") && has(CONNECTION, "upgrade");
     if is_wanted && !headers.contains_key(ORIGIN) {

@@ -113,6 +113,14 @@ impl Call {
         Key::new(&self.namespace, &self.name)
     }
 
+    /// Such as `Pod a/x/status`, or `Pod` for all of them.
+    pub(super) fn target(&self) -> String {
+        let name = if self.verb == Verb::Create { self.body.name() } else { &self.name };
+        let parts = [&*self.namespace, name, if self.on_status { "status" } else { "" }];
+        let place: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        format!("{} {}", self.kind.label, place.join("/")).trim_end().into()
+    }
+
     /// A stored object in the version and the form that were asked for.
     pub(super) fn present(&self, object: &Document) -> Document {
         if self.metadata_only {
@@ -124,6 +132,19 @@ impl Call {
             Arc::new(self.kind.converted(object.json()))
         }
     }
+}
+
+/// What comes back on one request's connection.
+#[derive(Debug)]
+pub enum Delivery {
+    /// A whole response, or the head of a watch.
+    Answer(Box<Answer>),
+    /// One event of a watch.
+    Line(Vec<u8>),
+    /// A watch ends properly.
+    Close,
+    /// The connection breaks before any answer.
+    Reset,
 }
 
 /// A call's answer, if it was not refused.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::kinds::version_of;
 use super::{Cluster, Kind};
 use crate::Status;
-use crate::api::{AGGREGATED_DISCOVERY, Answer, Head, server_version, wants_aggregated_discovery};
+use crate::api::{AGGREGATED_DISCOVERY, Answer, Head, open_api, server_version, wants_aggregated_discovery};
 
 const VERBS: [&str; 8] =
     ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
@@ -40,6 +40,8 @@ impl Cluster {
             }
             ["apis", group] => self.group(group),
             ["api", _] | ["apis", _, _] => self.resource_list(&parts[1..].join("/")),
+            ["openapi", "v3"] => Some(self.open_api_index()),
+            ["openapi", "v3", "api" | "apis", ..] => self.open_api(&parts[3..].join("/")),
             _ => return None,
         };
         Some(document.map_or_else(|| Answer::failure(Status::typical(404)), |it| Answer::json(&it)))
@@ -93,6 +95,23 @@ impl Cluster {
         })
     }
 
+    fn open_api_index(&self) -> Value {
+        let entry = |api_version: &str| {
+            let path = path_of(api_version);
+            (path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}))
+        };
+        json!({"paths": self.kinds.all().map(|kind| entry(&kind.api_version)).collect::<Value>()})
+    }
+
+    fn open_api(&self, api_version: &str) -> Option<Value> {
+        let described = self.kinds_in(api_version).map(|kind| {
+            let namespace = if kind.namespaced { "/namespaces/{namespace}" } else { "" };
+            let path = format!("/{}{namespace}/{}/{{name}}", path_of(api_version), kind.plural);
+            ([&*kind.group, kind.version(), &*kind.kind], path)
+        });
+        self.kinds_in(api_version).next().map(|_| open_api(described))
+    }
+
     /// The core group, or all the others, with their resources.
     fn aggregated(&self, core: bool) -> Value {
         let resource = |kind: &Arc<Kind>| {
@@ -121,6 +140,10 @@ impl Cluster {
             "items": groups.map(group).collect::<Vec<_>>(),
         })
     }
+}
+
+fn path_of(api_version: &str) -> String {
+    format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
 /// Stable comes before beta and beta before alpha, and then the higher numbers.

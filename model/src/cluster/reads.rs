@@ -9,9 +9,12 @@ use super::refusal::unmodelled;
 use super::{Call, Cluster, Document, Outcome, Success};
 use crate::api::{Encoder, encode_token, field_value};
 use crate::{
-    ChangeKind, FieldSelector, Key, Marker, Refusal, Reply, Request, Server, Status, Version,
+    ChangeKind, FieldSelector, Key, Marker, Millis, Refusal, Reply, Request, Server, Status, Version,
     Watch, WatchEvent,
 };
+
+/// How long a server keeps a watch that names no time.
+const DEFAULT_SECONDS: u64 = 1800;
 
 /// An open watch of one kind.
 #[derive(Clone, Debug)]
@@ -94,6 +97,11 @@ impl Cluster {
 }
 
 impl ClusterWatch {
+    /// When the server ends one that `request` opens now.
+    pub(crate) fn closing_time(request: &Request, now: Millis) -> Millis {
+        now.saturating_add(request.timeout.unwrap_or(DEFAULT_SECONDS).saturating_mul(1000))
+    }
+
     /// The request that opened it.
     pub fn call(&self) -> &Call {
         &self.call

@@ -10,11 +10,14 @@ use super::patch::PatchFormat;
 use super::refusal::unmodelled;
 use super::{Call, Cluster, Kind, Verb};
 use crate::api::{
-    ApiPath, BODY_BYTES_MAX, Head, decode_query, method_not_allowed, too_large, wants_metadata_only,
+    ApiPath, BODY_BYTES_MAX, Head, PROTOBUF, decode_query, method_not_allowed, protobuf_to_json, too_large, wants_metadata_only,
 };
 use crate::{Key, Numerals, Status};
 
 const JSON: &str = "application/json";
+const SEND_JSON: &str = "have the client send JSON. In Go, set `rest.Config.ContentType` to \
+                         \"application/json\"; Kubernetes' own programs take \
+                         --kube-api-content-type=application/json";
 
 impl Cluster {
     /// Decodes a request that [`discover`](Self::discover) has no answer to.
@@ -127,9 +130,12 @@ fn decode_body(verb: &Verb, media_type: &str, bytes: &[u8]) -> Result<Value, Box
     if bytes.len() > BODY_BYTES_MAX {
         return Err(too_large());
     }
+    if let Some(body) = (media_type == PROTOBUF).then(|| protobuf_to_json(bytes)).flatten() {
+        return Ok(body);
+    }
     let body: Value = serde_json::from_slice(bytes).map_err(|error| match media_type {
         _ if media_type.ends_with("json") => Status::bad_request(format!("not JSON: {error}")),
-        _ => unmodelled(format_args!("a body in {media_type}: have the client send JSON")),
+        _ => unmodelled(format_args!("a body in {media_type}: {SEND_JSON}")),
     })?;
     let is_list = *verb == Verb::Patch(PatchFormat::Json);
     match body {

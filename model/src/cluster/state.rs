@@ -27,6 +27,10 @@ impl<'a> ClusterState<'a> {
         Self(cluster)
     }
 
+    pub(crate) fn cluster(self) -> &'a Cluster {
+        self.0
+    }
+
     /// Every object of a kind, in order of namespace and name.
     #[track_caller]
     pub fn all<K: DeserializeOwned>(self, kind: &str) -> Vec<K> {
@@ -83,6 +87,10 @@ impl<'a> ClusterEditor<'a> {
     #[doc(hidden)]
     pub fn of(cluster: &'a mut Cluster) -> Self {
         Self(cluster)
+    }
+
+    pub(crate) fn cluster(&mut self) -> &mut Cluster {
+        self.0
     }
 
     /// What is there now.
@@ -145,10 +153,7 @@ impl Cluster {
         manager: &str,
     ) -> Result<(), String> {
         let (kind, key) = self.locate(manifest)?;
-        let mut body = manifest.clone();
-        for field in ["resourceVersion", "uid", "managedFields", "deletionTimestamp"] {
-            set(&mut body["metadata"], field, Value::Null);
-        }
+        let body = without_server_fields(manifest);
         let status = body.get("status").filter(|it| kind.has_status && !it.is_null()).cloned();
         let mut call = Call::new(Verb::Create, &kind, &key, manager, body);
         if self.get(&kind, &key).is_some() {
@@ -214,6 +219,15 @@ impl Cluster {
             json!({"propagationPolicy": propagation}),
         ))
     }
+}
+
+/// A manifest may have been saved from another cluster.
+pub(super) fn without_server_fields(manifest: &Value) -> Value {
+    let mut body = manifest.clone();
+    for field in ["resourceVersion", "uid", "managedFields", "deletionTimestamp"] {
+        set(&mut body["metadata"], field, Value::Null);
+    }
+    body
 }
 
 fn status_patch(kind: &Arc<Kind>, key: &Key, manager: &str, status: Value) -> Call {

@@ -14,8 +14,7 @@ const HIDDEN_MAX: usize = 4;
 /// middle of a step may as well have acted at the rest before or after, or have been overwritten.
 pub fn baselines(trace: &ClusterTrace) -> Vec<ControllerScenario> {
     let began: Vec<_> = trace.disturbances().map(|(_, disturbance)| disturbance).collect();
-    let is_quiet_rival = |it: &&Disturbance| it.effect.is_rival() && it.moment.call.is_none();
-    if began.iter().all(is_quiet_rival) {
+    if began.iter().all(|it| it.is_quiet_rival()) {
         return Vec::new();
     }
     let rested: BTreeSet<_> = trace.rests().map(|(_, step, _)| step).collect();
@@ -27,7 +26,7 @@ pub fn baselines(trace: &ClusterTrace) -> Vec<ControllerScenario> {
         let step = rival.moment.step;
         let at = |step| Some(Disturbance { moment: Moment::rest(step), ..rival.clone() });
         let ways: Vec<_> = match rested.range(step..).next() {
-            _ if is_quiet_rival(&rival) => vec![at(step)],
+            _ if rival.is_quiet_rival() => vec![at(step)],
             next => std::iter::once(None)
                 .chain((step.saturating_sub(1)..=*next.unwrap_or(&step)).map(at))
                 .collect(),

@@ -115,6 +115,7 @@ impl fmt::Display for Abort {
                 write!(f, "it panics at {place}: {message}")
             }
             Self::Stopped(Stop::Finished) => write!(f, "it ends, although no call has failed"),
+            Self::Stopped(Stop::Crashed(how)) => write!(f, "it ends, although no call has failed ({how})"),
             Self::Stopped(_) => write!(f, "it never waits"),
             Self::Restless(object) => write!(f, "{object} keeps changing"),
             Self::Flood(call) => {
@@ -124,7 +125,7 @@ impl fmt::Display for Abort {
             Self::Blocked(object) => {
                 write!(f, "the next step needs {object} to be gone, and it is still terminating")
             }
-            Self::BadTest(why) | Self::Limit(why) => f.write_str(why),
+            Self::BadTest(why) | Self::Limit(why) | Self::Void(why) => f.write_str(why),
         }
     }
 }

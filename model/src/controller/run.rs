@@ -8,6 +8,7 @@ mod disturbances;
 mod ledger;
 mod life;
 mod limits;
+mod real_time;
 mod rival;
 mod steps;
 mod watches;
@@ -17,13 +18,13 @@ use std::sync::Arc;
 
 use super::trace::{Happening, Writer};
 use super::{Abort, ClusterTrace, ControllerScenario, Setup};
-use crate::api::Answer;
-use crate::cluster::{Actor, Cluster, ClusterEditor};
+use crate::cluster::{Actor, Cluster, ClusterEditor, Delivery};
 use crate::{Millis, RequestId};
 use calls::Calls;
 use disturbances::Disturbances;
 use life::Life;
 use limits::Limits;
+pub use real_time::Played;
 use rival::Rival;
 use steps::Steps;
 use watches::Watches;
@@ -45,19 +46,6 @@ pub enum ControllerMove {
     Wait(Millis),
     /// The run is over.
     Done,
-}
-
-/// What comes back on one request's connection.
-#[derive(Debug)]
-pub enum Delivery {
-    /// A whole response, or the head of a watch.
-    Answer(Box<Answer>),
-    /// One event of a watch.
-    Line(Vec<u8>),
-    /// A watch ends properly.
-    Close,
-    /// The connection breaks before any answer.
-    Reset,
 }
 
 /// One run, from the controller's first start to the last rest.

@@ -83,6 +83,13 @@ pub enum RivalAct {
     Stranger,
 }
 
+impl ControllerScenario {
+    /// Whether other runs may be compared with its own: nothing in it hurries or misleads the controller.
+    pub fn is_baseline(&self) -> bool {
+        self.disturbances.iter().all(Disturbance::is_quiet_rival)
+    }
+}
+
 impl Effect {
     /// Its word in scenarios and reports.
     pub fn name(&self) -> &'static str {
@@ -119,6 +126,31 @@ impl Effect {
 impl Moment {
     pub(super) fn rest(step: usize) -> Self {
         Self { step, call: None }
+    }
+}
+
+impl Disturbance {
+    /// Whether it is another writer's act at a rest.
+    pub fn is_quiet_rival(&self) -> bool {
+        self.effect.is_rival() && self.moment.call.is_none()
+    }
+
+    /// One word that tells it from any other, such as `lag:Job@1:create:Pod:a/x-%+1`. No shell changes it.
+    pub fn name(&self) -> String {
+        let about = match &self.effect {
+            Effect::Lag(kind) | Effect::Skip(kind) => format!(" {kind}"),
+            Effect::Rewind(step) => format!(" {step}"),
+            Effect::Rival(act, object) => format!(" {} {object}", format!("{act:?}").to_lowercase()),
+            _ => String::new(),
+        };
+        let call = match &self.moment.call {
+            None => String::new(),
+            Some((call, 1)) => format!(" {call}"),
+            Some((call, nth)) => format!(" {call},{nth}"),
+        };
+        let across = if self.across > 0 { format!("+{}", self.across) } else { String::new() };
+        let (effect, step) = (self.effect.name(), self.moment.step);
+        format!("{effect}{about}@{step}{call}{across}").replace(' ', ":").replace('*', "%")
     }
 }
 

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::Masks;
 use crate::Millis;
-use crate::cluster::{Actors, Cluster, ClusterEditor, ClusterState, Manifest, Origin, Propagation};
+use crate::cluster::{Actors, Cluster, ClusterEditor, ClusterState, Origin, Propagation, Sample};
 
 /// A user's own check. An error says what is wrong.
 pub type Check = Arc<dyn Fn(ClusterState) -> Result<(), String> + Send + Sync>;
@@ -17,7 +15,7 @@ pub type Environment = Arc<dyn Fn(&mut ClusterEditor) -> Result<(), String> + Se
 #[derive(Clone, Default)]
 pub struct Setup {
     /// What is there before the controller starts.
-    pub given: Vec<Value>,
+    pub given: Vec<Sample>,
     /// Step 1 is the first of these. Step 0 is the controller's start.
     pub workload: Vec<WorkloadStep>,
     /// How the workload deletes.
@@ -26,8 +24,8 @@ pub struct Setup {
     pub actors: Actors,
     /// Each runs when the stand-ins do.
     pub environment: Vec<Environment>,
-    /// By name, what must hold at each rest.
-    pub goals: Vec<(String, Check)>,
+    /// What must hold at rest.
+    pub goals: Vec<Goal>,
     /// By name, what must hold after each write.
     pub invariants: Vec<(String, Check)>,
     /// The fields that the user says do not matter.
@@ -44,25 +42,46 @@ pub struct Setup {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WorkloadStep {
     /// Creates or edits these, once none of them is terminating.
-    Apply(Vec<Value>),
+    Apply(Vec<Sample>),
     /// Deletes these.
-    Delete(Vec<Value>),
+    Delete(Vec<Sample>),
 }
 
-/// The two times that a test can set.
+impl WorkloadStep {
+    /// What it is about.
+    pub fn samples(&self) -> &[Sample] {
+        let (Self::Apply(samples) | Self::Delete(samples)) = self;
+        samples
+    }
+}
+
+/// A user's check of the cluster at rest.
+#[derive(Clone)]
+pub struct Goal {
+    /// The cause of its finding.
+    pub name: String,
+    /// The step after which it must hold. Without one, that is every step.
+    pub step: Option<usize>,
+    /// Whether it does.
+    pub check: Check,
+}
+
+/// How long things take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pace {
     /// A cluster is at rest once nothing has changed for this long.
     pub patience: Millis,
     /// How long a disturbance lasts.
     pub lag: Millis,
+    /// How long a controller that has ended by itself stays down.
+    pub restart: Millis,
 }
 
 impl Default for Pace {
-    /// Twice the usual requeue of five minutes, and less than the 5 s after which careful controllers
-    /// stop waiting for their own writes.
+    /// Twice the usual requeue of five minutes, less than the 5 s after which careful controllers
+    /// stop waiting for their own writes, and a kubelet's delay.
     fn default() -> Self {
-        Self { patience: 660_000, lag: 3000 }
+        Self { patience: 660_000, lag: 3000, restart: 10_000 }
     }
 }
 
@@ -70,11 +89,11 @@ impl Setup {
     /// Unless the workload deletes something itself, adds a step that deletes all it has applied, and
     /// one that applies the last edit of each again.
     pub fn finish_workload(&mut self) {
-        let mut latest = Vec::<Value>::new();
+        let mut latest = Vec::<Sample>::new();
         for step in &self.workload {
             let WorkloadStep::Apply(objects) = step else { return };
             for object in objects {
-                match latest.iter_mut().find(|other| is_same_object(other, object)) {
+                match latest.iter_mut().find(|other| other.is_namesake_of(object)) {
                     Some(earlier) => *earlier = object.clone(),
                     None => latest.push(object.clone()),
                 }
@@ -89,22 +108,11 @@ impl Setup {
     /// A cluster that holds what is given.
     ///
     /// # Errors
-    /// If it refuses one of those objects.
+    /// If it refuses one of those objects, or would refuse one that a file has for the workload.
     pub fn cluster(&self) -> Result<Cluster, String> {
         let mut cluster = Cluster::new(self.origin);
-        // Whatever the order in which they were given, the others need these.
-        let mut given: Vec<_> = self.given.iter().collect();
-        given.sort_by_key(|it| {
-            it["kind"] != "CustomResourceDefinition" && it["kind"] != "Namespace"
-        });
-        given.into_iter().try_for_each(|object| cluster.put(object, "given"))?;
+        cluster.give(&self.given)?;
+        self.workload.iter().flat_map(WorkloadStep::samples).try_for_each(|it| cluster.proofread(it))?;
         Ok(cluster)
     }
-}
-
-fn is_same_object(a: &Value, b: &Value) -> bool {
-    let namespace = |it: &Value| {
-        Some(it.meta("namespace")).filter(|it| *it != "default").unwrap_or("").to_owned()
-    };
-    (&a["kind"], a.name(), namespace(a)) == (&b["kind"], b.name(), namespace(b))
 }

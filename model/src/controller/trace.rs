@@ -18,6 +18,7 @@ pub struct ClusterTrace {
     /// The UIDs of what a rival made for itself.
     pub(super) foreign: BTreeSet<String>,
     pub(super) caveats: BTreeSet<String>,
+    pub(super) last_words: String,
     pub(super) has_goals: bool,
     pub(super) has_invariants: bool,
 }
@@ -109,6 +110,8 @@ pub enum Abort {
     BadTest(String),
     /// The model cannot go on faithfully, for this reason.
     Limit(String),
+    /// The run could not be played as it should, for this reason. It shows nothing.
+    Void(String),
 }
 
 impl CallRecord {
@@ -142,6 +145,31 @@ impl WriteRecord {
 }
 
 impl ClusterTrace {
+    /// That of a run which shows nothing.
+    #[doc(hidden)]
+    pub fn void(scenario: &ControllerScenario, why: String) -> Self {
+        let entries = vec![(0, Happening::Aborted(Abort::Void(why)))];
+        Self { entries, scenario: scenario.clone(), ..Self::default() }
+    }
+
+    /// The last step that was taken before the first rest at or after this entry.
+    #[doc(hidden)]
+    pub fn step_resting_after(&self, entry: usize) -> Option<usize> {
+        self.rests().find(|(rest, ..)| *rest >= entry).map(|(_, step, _)| step)
+    }
+
+    /// Whether this entry is a rest, or what was found at one.
+    #[doc(hidden)]
+    pub fn is_at_rest(&self, entry: usize) -> bool {
+        matches!(self.entries[entry].1, Happening::Rest(..) | Happening::Unmet { is_goal: true, .. })
+    }
+
+    /// The end of a process's stderr, if its exit ended the run.
+    #[doc(hidden)]
+    pub fn last_words(&self) -> &str {
+        &self.last_words
+    }
+
     /// What was played.
     #[doc(hidden)]
     pub fn scenario(&self) -> &ControllerScenario {
@@ -180,6 +208,14 @@ impl ClusterTrace {
             Happening::Began(disturbance) => Some((*at, disturbance)),
             _ => None,
         })
+    }
+
+    /// One of the scenario's whose moment never came, in a run that was not void.
+    #[doc(hidden)]
+    pub fn missed_disturbance(&self) -> Option<&Disturbance> {
+        let mut all = self.scenario.disturbances.iter();
+        let missed = all.find(|wanted| self.disturbances().all(|(_, began)| began != *wanted));
+        missed.filter(|_| !matches!(self.abort(), Some(Abort::Void(_))))
     }
 
     /// The labels of the kinds that the cluster has held at some rest.

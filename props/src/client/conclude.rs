@@ -8,7 +8,8 @@ use watchcheck_harness::foreign::Recording;
 use watchcheck_model::{Scenario, Violation, judge};
 
 use super::ClientCheck;
-use super::player::{Played, Player, map_at_once};
+use super::player::{Played, Player};
+use crate::at_once::map_at_once;
 use crate::report::counted;
 use crate::{EvidenceLine, Finding, KnownFinding, Report};
 

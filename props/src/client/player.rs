@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex};
 use watchcheck_harness::foreign::{NoRecording, Patience, Recording};
@@ -11,6 +10,7 @@ use watchcheck_model::{Scenario, View};
 
 use super::evidence::Evidence;
 use super::{ClientCase, ClientCheck};
+use crate::at_once::map_at_once;
 use crate::report::counted;
 use crate::{Error, Report};
 
@@ -153,28 +153,4 @@ impl<'a> Player<'a> {
     pub(super) fn is_over(&self) -> bool {
         self.is_interrupted() || self.unusable.get().is_some()
     }
-}
-
-/// Maps the items on up to `threads` threads, starting them in order.
-pub(super) fn map_at_once<T: Sync, U: Send>(
-    items: &[T],
-    threads: usize,
-    map: impl Fn(&T) -> U + Sync,
-) -> Vec<U> {
-    let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    thread::scope(|scope| {
-        for _ in 0..threads.max(1).min(items.len()) {
-            scope.spawn(|| {
-                loop {
-                    let index = next.fetch_add(1, Relaxed);
-                    let Some(item) = items.get(index) else { break };
-                    let mapped = map(item);
-                    done.lock().push((index, mapped));
-                }
-            });
-        }
-    });
-    let mut done = done.into_inner();
-    done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, mapped)| mapped).collect()
 }

@@ -8,7 +8,8 @@ use watchcheck_harness::foreign::Recording;
 use watchcheck_model::{Scenario, Violation, Vocabulary, judge_briefly};
 
 use super::ClientCheck;
-use super::player::{Player, map_at_once};
+use super::player::Player;
+use crate::at_once::map_at_once;
 use crate::shrink::simpler;
 
 /// How many simpler scenarios of one finding are tried at once.

@@ -2,96 +2,51 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use watchcheck_model::Profile;
-use watchcheck_model::controller::{ClusterTrace, ControllerScenario, Setup};
+use watchcheck_model::controller::ClusterTrace;
 
-use super::search::{ControllerSearch, Sighting, Tally};
-use super::trials::Trials;
+use super::confirm::MORE_PATIENCE;
+use super::player::Clock;
+use super::search::ControllerSearch;
+use super::tally::{BY_CHANCE, INVALID_OBJECT, ONLY_FINALIZERS, Sighting, Tally};
 use crate::finding::FindingId;
 use crate::policy::Policy;
 use crate::report::Mode;
 use crate::rule_index::controller_rules;
-use crate::{Error, EvidenceLine, Finding, Plan, Report, Skipped, printable};
+use crate::{EvidenceLine, Finding, Plan, Report, Skipped, printable};
 
-pub(super) const BY_CHANCE: &str = "the controller is not deterministic";
-pub(super) const ONLY_FINALIZERS: &str = "the controller wrote nothing but finalizers: if it should do more, its reconciler may refuse the sample";
-pub(super) const INVALID_OBJECT: &str =
-    "even undisturbed, the controller keeps sending something invalid";
-/// A finding must show in so many of so many more runs, each against fresh baselines.
-const CONFIRMATIONS: (usize, usize) = (2, 5);
 /// The evidence is what follows the first disturbance, and what comes before the mistake.
 const LINES_BEFORE: usize = 8;
 const LINES_AT_EACH_END: usize = 22;
-
-/// Replaces each sighting by the plainest that shows the same, and drops those that do not show again.
-pub(super) fn shrink_and_confirm(trials: &Trials, tally: &Mutex<Tally>) -> Result<(), Error> {
-    let sightings = tally.lock().sightings.clone();
-    let fresh: Vec<_> = (0..CONFIRMATIONS.1)
-        .map(|_| trials.with(Setup::clone(&trials.setup)))
-        .collect::<Result<_, _>>()?;
-    for (id, mut sighting) in sightings {
-        let (scenario, violation) = (sighting.judged.trace.scenario(), &sighting.violation);
-        let again =
-            fresh.iter().filter(|trials| trials.judge(scenario).showing(violation).is_some());
-        if again.take(CONFIRMATIONS.0).count() < CONFIRMATIONS.0 {
-            let mut tally = tally.lock();
-            tally.doubts.insert(format!(
-                "{BY_CHANCE}: once and not again, {} ({})",
-                violation.actual, id.0
-            ));
-            tally.sightings.remove(&id);
-            continue;
-        }
-        while let Some(plainer) = plainer(trials, &sighting) {
-            sighting = plainer;
-        }
-        tally.lock().sightings.insert(id, sighting);
-    }
-    Ok(())
-}
-
-fn plainer(trials: &Trials, sighting: &Sighting) -> Option<Sighting> {
-    let scenario = sighting.judged.trace.scenario();
-    let changed = |change: &dyn Fn(&mut ControllerScenario)| {
-        let mut changed = scenario.clone();
-        change(&mut changed);
-        changed
-    };
-    let each = || 0..scenario.disturbances.len();
-    let fewer = each().map(|index| changed(&|it| _ = it.disturbances.remove(index)));
-    let shorter = each().map(|index| {
-        changed(&|it| {
-            it.disturbances[index].across = it.disturbances[index].across.saturating_sub(1)
-        })
-    });
-    let steps = (1..=trials.setup.workload.len())
-        .rev()
-        .map(|step| changed(&|it| _ = it.without.insert(step)));
-    fewer.chain(shorter).chain(steps).filter(|candidate| candidate != scenario).find_map(
-        |candidate| {
-            let (judged, mut plainer) = (trials.judge(&candidate), sighting.clone());
-            (plainer.violation, plainer.judged) =
-                (judged.showing(&sighting.violation)?.clone(), judged);
-            Some(plainer)
-        },
-    )
-}
+/// How much of a process's stderr follows it, if that has ended.
+const LAST_WORDS_LINES: usize = 20;
 
 pub(super) fn report(search: &ControllerSearch, tally: &Tally, took: Duration) -> Report {
     let (name, mut report) = (&search.name, Report::new(Mode::Controller));
-    let settings = [("cases", search.cases), ("seed", search.seed)]
-        .map(|(name, value)| (name.into(), value.into()));
+    let mut settings = vec![("cases", search.cases.into()), ("seed", search.seed.into())];
+    if search.player.clock() == Clock::Real {
+        let pace = search.setup.pace;
+        settings.extend([("patience", seconds(pace.patience).into()), ("lag", seconds(pace.lag).into())]);
+    }
+    let names = &search.choice.names;
+    settings.extend((!names.is_empty()).then(|| ("only", names.join(", ").into())));
     let plan = Plan {
         subjects: vec![name.clone()],
         profiles: vec![Profile::Apiserver],
-        settings: settings.into(),
+        settings: settings.into_iter().map(|(name, value)| (name.into(), value)).collect(),
     };
-    report.plan = tally.is_search.then_some(plan);
+    (report.plan, report.shard) = (tally.is_search.then_some(plan), search.choice.shard);
     (report.cases, report.effort) = (tally.runs, Some(tally.effort.clone()));
     report.notes.extend(tally.notes.iter().cloned());
     report.inconclusive.extend(tally.doubts.iter().cloned());
     report.findings.extend(tally.sightings.values().map(|sighting| finding(search, sighting)));
+    if tally.effort.has_all_singles && !report.is_part() {
+        let unseen = search.known.iter().filter(|known| {
+            known.subject == *name && report.findings.iter().all(|it| !known.matches(&it.rule, &it.cause))
+        });
+        let unseen: Vec<_> = unseen.map(|known| format!("no case showed the known finding {}", known.id())).collect();
+        report.notes.extend(unseen);
+    }
     for rule in controller_rules() {
         let is_broken = report.findings.iter().any(|finding| finding.rule == rule.name);
         let list = match rule.name {
@@ -141,7 +96,7 @@ fn finding(
             .collect(),
         expected: violation.expected.clone(),
         actual: violation.actual.clone(),
-        evidence: evidence(trace, violation.entry),
+        evidence: [evidence(trace, violation.entry), remarks(search, trace, violation.entry)].concat(),
         scenario_text: Some(format!("# {title}\n{}", super::ControllerScenario(scenario.clone()))),
         ..Finding::new(&search.name, violation.rule, &violation.cause)
     }
@@ -172,10 +127,24 @@ fn evidence(trace: &ClusterTrace, entry: usize) -> Vec<EvidenceLine> {
         evidence.push(EvidenceLine::of(line, at == guilty));
         next = at + 1;
     }
-    evidence.extend(trace.unheard_delete().map(|object| {
-        EvidenceLine::remark(format!(
-            "Only a relist showed that {object} was deleted, for which kube's `Controller` starts no reconcile (its bug 11)."
-        ))
-    }));
     evidence
+}
+
+fn remarks(search: &ControllerSearch, trace: &ClusterTrace, entry: usize) -> Vec<EvidenceLine> {
+    let remark = match search.player.clock() {
+        Clock::Virtual => trace.unheard_delete().map(|object| {
+            format!("Only a relist showed that {object} was deleted, for which kube's `Controller` starts no reconcile (its bug 11).")
+        }),
+        Clock::Real => trace.is_at_rest(entry).then(|| {
+            let waited = seconds(MORE_PATIENCE * search.setup.pace.patience);
+            format!("A rest is at most {waited} with no change. If the controller retries later than that, raise --patience.")
+        }),
+    };
+    let stderr: Vec<_> = trace.last_words().lines().map(|line| format!("stderr: {line:.200}")).collect();
+    let last_words = stderr[stderr.len().saturating_sub(LAST_WORDS_LINES)..].iter().cloned();
+    remark.into_iter().chain(last_words).map(EvidenceLine::remark).collect()
+}
+
+fn seconds(millis: u64) -> String {
+    format!("{}s", millis as f64 / 1000.0)
 }

@@ -1,26 +1,28 @@
 //! Tries every single disturbance that the undisturbed run offers, and then draws combinations.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::thread;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use watchcheck_harness::{ControllerHang, ControllerSubject, Watchdog};
+use watchcheck_harness::{ControllerHang, Watchdog};
+use watchcheck_model::Rule;
 use watchcheck_model::controller::{
-    Abort, ClusterTrace, ControllerScenario, ControllerViolation, Disturbance, Effect, Offer,
-    Setup, offers,
+    ClusterTrace, ControllerScenario, ControllerViolation, Disturbance, Effect, Offer, Setup, offers,
 };
-use watchcheck_model::{Level, Rule, Stop};
 
-use super::conclude;
-use super::reference::{self, Reference};
+use super::choice::Choice;
+use super::player::{Clock, Player};
+use super::reference::{self, Premise, Reference};
+use super::tally::Tally;
 use super::trials::{Judged, Trials};
-use crate::{Effort, Error, Finding, KnownFindings, Progress, Report};
+use super::{conclude, confirm};
+use crate::at_once::map_at_once;
+use crate::report::counted;
+use crate::{Error, Finding, KnownFindings, Progress, Report};
 
 /// A run that spins costs as much as hundreds of others, so a search ends after this many.
 const SPINS_MAX: u64 = 4;
@@ -33,8 +35,10 @@ const NEAR_LAGS: u64 = 3;
 #[derive(Clone)]
 pub(super) struct ControllerSearch {
     pub(super) name: String,
-    subject: ControllerSubject,
+    pub(super) player: Arc<dyn Player>,
     pub(super) setup: Setup,
+    pub(super) premises: Vec<(Option<String>, Premise)>,
+    pub(super) choice: Choice,
     pub(super) cases: u64,
     pub(super) seed: u64,
     pub(super) has_late_calls: bool,
@@ -52,36 +56,14 @@ pub(super) enum Task {
     Replay(ControllerScenario),
 }
 
-/// What the runs so far have shown.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub(super) is_search: bool,
-    pub(super) runs: u64,
-    planned: u64,
-    spins: u64,
-    pub(super) effort: Effort,
-    pub(super) exercised: BTreeSet<&'static str>,
-    /// By rule and cause.
-    pub(super) sightings: BTreeMap<(&'static str, String), Sighting>,
-    pub(super) notes: BTreeSet<String>,
-    pub(super) doubts: BTreeSet<String>,
-}
-
-/// The gravest and plainest run that shows one cause.
-#[derive(Clone)]
-pub(super) struct Sighting {
-    pub(super) judged: Judged,
-    pub(super) violation: ControllerViolation,
-    pub(super) hits: u64,
-    rank: (Level, usize, u64),
-}
-
 impl ControllerSearch {
-    pub(super) fn new(name: &str, subject: ControllerSubject, setup: Setup, cases: u64) -> Self {
+    pub(super) fn new(name: &str, player: Arc<dyn Player>, setup: Setup, cases: u64) -> Self {
         Self {
             name: name.into(),
-            subject,
+            player,
             setup,
+            premises: Vec::new(),
+            choice: Choice::default(),
             cases,
             seed: 1,
             has_late_calls: false,
@@ -102,7 +84,7 @@ impl ControllerSearch {
             let Tally { runs: done, planned, .. } = *tally.lock();
             _ = (self.monitor)(Progress {
                 done,
-                share: done as f64 / planned.max(1) as f64,
+                share: if planned == 0 { 0.0 } else { done.min(planned) as f64 / planned as f64 },
                 elapsed: started.elapsed(),
             });
         };
@@ -122,46 +104,70 @@ impl ControllerSearch {
         Ok((conclude::report(self, &tally.lock(), started.elapsed()), trace))
     }
 
-    fn work(
-        &self,
-        watchdog: &Watchdog,
-        task: &Task,
-        tally: &Mutex<Tally>,
-    ) -> Result<ClusterTrace, Error> {
-        let Reference { trials, chance, doubt } =
-            reference::learn(Trials::new(&self.subject, watchdog, self.setup.clone())?)?;
-        let undisturbed = ControllerScenario::default();
-        let (Task::Run(scenario) | Task::Replay(scenario)) = task else {
-            let first = trials.judge(&undisturbed);
-            tally.lock().begin(self, &trials, &first, chance, doubt.clone());
-            if first.trace.abort().is_none() && first.trace.write_count() > 0 && doubt.is_none() {
-                self.narrowed_by(&first, tally).disturb(&trials, &first.trace, tally);
-            }
-            conclude::shrink_and_confirm(&trials, tally)?;
-            return Ok(ClusterTrace::default());
-        };
-        let judged = trials.judge(scenario);
-        tally.lock().begin(self, &trials, &judged, chance, doubt);
-        let has_begun = |wanted| judged.trace.disturbances().any(|(_, began)| began == wanted);
-        if let (Task::Run(_), Some(missed)) =
-            (task, scenario.disturbances.iter().find(|it| !has_begun(*it)))
-        {
-            let step = missed.moment.step;
-            tally.lock().doubts.insert(format!(
-                "in step {step} the moment never came for this: {missed}\n{}",
-                judged.trace
-            ));
+    /// The single disturbances that a search would try.
+    #[cfg(all(feature = "net", unix))]
+    pub(super) fn list(&self) -> Result<Vec<Offer>, Error> {
+        let first = self.learn(&Watchdog::default())?.trials.play(&ControllerScenario::default());
+        match first.abort() {
+            Some(abort) => Err(Error(format!("the undisturbed run ends early: {abort}"))),
+            None => self.choice.among(&self.offers(&first)),
         }
-        Ok(ClusterTrace::clone(&judged.trace))
+    }
+
+    pub(super) fn knows(&self, violation: &ControllerViolation) -> bool {
+        let mut finding = Finding::new(&self.name, violation.rule, &violation.cause);
+        self.known.mark(&mut finding);
+        finding.known
+    }
+
+    fn learn(&self, watchdog: &Watchdog) -> Result<Reference, Error> {
+        reference::learn(Trials::new(&self.player, watchdog, self.setup.clone())?, &self.premises)
+    }
+
+    fn work(&self, watchdog: &Watchdog, task: &Task, tally: &Mutex<Tally>) -> Result<ClusterTrace, Error> {
+        let reference = self.learn(watchdog)?;
+        let trials = &reference.trials;
+        let first = match task {
+            Task::Search => trials.judge(&ControllerScenario::default()),
+            Task::Run(scenario) | Task::Replay(scenario) => self.judge_whole(trials, scenario),
+        };
+        tally.lock().begin(self, &reference, &first);
+        let trace = &first.trace;
+        match task {
+            Task::Search if trace.abort().is_none() && trace.write_count() > 0 && reference.doubt.is_none() => {
+                self.narrowed_by(&first, tally).disturb(trials, trace, tally)?;
+            }
+            Task::Run(_) if let Some(missed) = trace.missed_disturbance() => {
+                let step = missed.moment.step;
+                let doubt = format!("in step {step} the moment never came for this: {missed}\n{trace}");
+                tally.lock().doubts.insert(doubt);
+            }
+            _ => {}
+        }
+        // On virtual time, one scenario shows the same each time.
+        if matches!(task, Task::Search) || self.player.clock() == Clock::Real {
+            confirm::shrink_and_confirm(self, trials, tally)?;
+        }
+        if self.player.is_over()? {
+            tally.lock().doubts.insert("the run was interrupted".into());
+        }
+        Ok(ClusterTrace::clone(trace))
+    }
+
+    /// On real time a race may decide whether a call is made, so a moment gets a second chance to come.
+    fn judge_whole(&self, trials: &Trials, scenario: &ControllerScenario) -> Judged {
+        let judged = trials.judge(scenario);
+        let is_worth_repeating = judged.trace.missed_disturbance().is_some() && judged.violations.is_empty();
+        match self.player.clock() {
+            Clock::Real if is_worth_repeating => trials.judge(scenario),
+            _ => judged,
+        }
     }
 
     /// A controller that loops even when undisturbed has failed, and each of its runs is slow.
     fn narrowed_by(&self, undisturbed: &Judged, tally: &Mutex<Tally>) -> Self {
         let is_new_loop = |violation: &ControllerViolation| {
-            let mut finding = Finding::new(&self.name, violation.rule, &violation.cause);
-            self.known.mark(&mut finding);
-            finding.rule == "comes-to-rest"
-                && !finding.known
+            violation.rule.name == "comes-to-rest" && !self.knows(violation)
                 && !self.skipped.contains(&violation.rule)
         };
         if self.cases == 0 || !undisturbed.violations.iter().any(is_new_loop) {
@@ -174,40 +180,44 @@ impl ControllerSearch {
         Self { cases: 0, ..self.clone() }
     }
 
-    fn disturb(&self, trials: &Trials, undisturbed: &ClusterTrace, tally: &Mutex<Tally>) {
-        let singles = self.offers(undisturbed);
+    fn disturb(&self, trials: &Trials, undisturbed: &ClusterTrace, tally: &Mutex<Tally>) -> Result<(), Error> {
+        let singles = self.choice.among(&self.offers(undisturbed))?;
         let count = singles.len() as u64;
-        tally.lock().planned = count + self.cases;
-        let next = AtomicU64::new(0);
-        let items = count + self.cases.div_ceil(BATCH);
-        let take = || {
-            Some(next.fetch_add(1, Relaxed))
-                .filter(|it| *it < items && tally.lock().spins < SPINS_MAX)
-        };
-        let work = || {
-            while let Some(item) = take() {
-                let judge = |scenario: &ControllerScenario| {
-                    let judged = trials.judge(scenario);
-                    tally.lock().add(self, &judged, item + 1);
-                    judged.trace
-                };
-                match singles.get(item as usize) {
-                    Some(offer) => _ = judge(&adding(undisturbed, offer.disturbance.clone())),
-                    None => self.combine(trials, undisturbed, &singles, item - count, judge),
+        let batches = (0..self.cases.div_ceil(BATCH)).filter(|batch| self.choice.has_item(*batch));
+        let mut items: Vec<_> = (0..count).chain(batches.map(|batch| count + batch)).collect();
+        tally.lock().planned = 1 + count + self.cases.min((items.len() as u64 - count) * BATCH);
+        // A run can rest early only once its baselines have been played.
+        items[..singles.len()].sort_by_key(|item| {
+            let disturbance = &singles[*item as usize].disturbance;
+            (!disturbance.is_quiet_rival(), disturbance.effect.is_rival())
+        });
+        let is_cut_off = || tally.lock().spins >= SPINS_MAX || self.player.is_over() != Ok(false);
+        let missed = map_at_once(&items, self.player.jobs(), |&item| {
+            let judge = |scenario: &ControllerScenario| {
+                let judged = self.judge_whole(trials, scenario);
+                tally.lock().add(self, &judged, item + 1);
+                judged.trace
+            };
+            match singles.get(item as usize) {
+                _ if is_cut_off() => None,
+                Some(offer) => judge(&adding(undisturbed, offer.disturbance.clone())).missed_disturbance().cloned(),
+                None => {
+                    self.combine(trials, undisturbed, &singles, item - count, judge);
+                    None
                 }
             }
-        };
-        thread::scope(|scope| {
-            (0..thread::available_parallelism().map_or(1, usize::from))
-                .for_each(|_| _ = scope.spawn(work))
         });
+        let (missed, is_cut_off): (Vec<_>, _) = (missed.into_iter().flatten().collect(), is_cut_off());
         let mut tally = tally.lock();
-        tally.effort.has_all_singles = tally.effort.singles >= count && tally.spins < SPINS_MAX;
+        tally.effort.has_all_singles = tally.effort.singles >= count && !is_cut_off && self.choice.names.is_empty();
         if tally.spins >= SPINS_MAX {
-            tally.doubts.insert(format!(
-                "the search ended after {SPINS_MAX} runs in which the controller spun"
-            ));
+            tally.doubts.insert(format!("the search ended after {SPINS_MAX} runs in which the controller spun"));
         }
+        if let Some(first) = missed.first() {
+            let (cases, name) = (counted(missed.len() as u64, "single disturbance"), first.name());
+            tally.notes.insert(format!("the moment never came for {cases}, such as {name}"));
+        }
+        Ok(())
     }
 
     fn offers(&self, trace: &ClusterTrace) -> Vec<Offer> {
@@ -230,7 +240,7 @@ impl ControllerSearch {
         let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
         let mut below = |bound: usize| (rng.next_u64() % bound as u64) as usize;
         let Some(first) = draw(singles, &mut below) else { return };
-        let single = Arc::new(trials.play(&adding(undisturbed, first)));
+        let single = trials.play(&adding(undisturbed, first));
         let mut latest = single.clone();
         for _ in 0..BATCH.min(self.cases - batch * BATCH) {
             let earlier = if below(3) == 0 { &latest } else { &single };
@@ -273,94 +283,4 @@ fn draw(offers: &[Offer], below: &mut impl FnMut(usize) -> usize) -> Option<Dist
     });
     let alike = by_sort.values().nth(below(by_sort.len().max(1)))?;
     Some(alike[below(alike.len())].clone())
-}
-
-impl Tally {
-    fn begin(
-        &mut self,
-        search: &ControllerSearch,
-        trials: &Trials,
-        first: &Judged,
-        chance: Option<String>,
-        doubt: Option<String>,
-    ) {
-        let Setup { masks, varying, .. } = &*trials.setup;
-        self.effort.masks = masks
-            .iter()
-            .map(Into::into)
-            .chain(varying.iter().map(|it| format!("{it} (it varies)")))
-            .collect();
-        self.notes.extend(first.trace.caveats().cloned());
-        self.notes.extend(first.trace.lasting_failures().map(|(code, failure)| match code {
-            400 | 422 => format!("{}: {failure}", conclude::INVALID_OBJECT),
-            _ => failure,
-        }));
-        match (doubt, chance) {
-            (Some(how), _) => {
-                _ = self.doubts.insert(format!(
-                    "{}, so its runs cannot be compared: {how}",
-                    conclude::BY_CHANCE
-                ))
-            }
-            (None, Some(how)) => {
-                _ = self
-                    .notes
-                    .insert(format!("{}, so a replay may differ: {how}", conclude::BY_CHANCE))
-            }
-            (None, None) => {}
-        }
-        if first.trace.write_count() == 0 && first.trace.abort().is_none() {
-            self.doubts.insert(
-                "the controller never wrote anything: `.apply(..)` an object that it acts on"
-                    .into(),
-            );
-        }
-        if first.trace.writes_only_finalizers() {
-            self.notes.insert(conclude::ONLY_FINALIZERS.into());
-        }
-        self.add(search, first, 0);
-    }
-
-    fn add(&mut self, search: &ControllerSearch, judged: &Judged, number: u64) {
-        let (trace, disturbances) = (&judged.trace, &judged.trace.scenario().disturbances);
-        self.runs += 1;
-        self.effort.writes += trace.write_count() as u64;
-        self.effort.singles +=
-            u64::from(disturbances.len() == 1 && trace.disturbances().next().is_some());
-        self.effort.combinations += u64::from(disturbances.len() > 1);
-        for (_, disturbance) in trace.disturbances() {
-            *self.effort.disturbances.entry(disturbance.effect.name().into()).or_default() += 1;
-        }
-        self.exercised.extend(judged.exercised.iter().map(|rule| rule.name));
-        let is_explained = judged.violations.iter().any(|it| it.rule.name == "deletion-finishes");
-        match trace.abort() {
-            Some(Abort::Stopped(Stop::Spun)) => self.spins += 1,
-            Some(Abort::Blocked(_)) if is_explained => {}
-            Some(abort @ (Abort::Blocked(_) | Abort::BadTest(_) | Abort::Limit(_))) => {
-                _ = self.doubts.insert(abort.to_string())
-            }
-            _ => {}
-        }
-        if number == 0 && trace.abort().is_some() && disturbances.is_empty() {
-            self.doubts
-                .insert("the undisturbed run ends early, so no disturbance was tried".into());
-        }
-        for violation in judged.violations.iter().filter(|it| !search.skipped.contains(&it.rule)) {
-            let rank = (violation.level, disturbances.iter().map(|it| 3 + it.across).sum(), number);
-            let new = |hits| Sighting {
-                judged: judged.clone(),
-                violation: violation.clone(),
-                hits,
-                rank,
-            };
-            let sighting = self
-                .sightings
-                .entry((violation.rule.name, violation.cause.clone()))
-                .or_insert_with(|| new(0));
-            sighting.hits += 1;
-            if rank < sighting.rank {
-                *sighting = new(sighting.hits);
-            }
-        }
-    }
 }

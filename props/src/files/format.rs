@@ -15,6 +15,8 @@ pub(crate) enum FileKind {
     Trace,
     KnownFindings,
     Report,
+    #[cfg_attr(not(all(feature = "net", unix)), expect(dead_code, reason = "it needs a socket"))]
+    Workload,
 }
 
 impl FileKind {
@@ -22,7 +24,7 @@ impl FileKind {
     pub(crate) fn newest(self) -> u32 {
         match self {
             Self::Scenario | Self::KnownFindings | Self::Trace => 2,
-            Self::Report => 1,
+            Self::Report | Self::Workload => 1,
         }
     }
 }

@@ -55,7 +55,9 @@ impl KnownFile {
         let is_listed =
             |finding: &Finding| listed.iter().any(|k| k.identity() == finding.identity());
         let new = report.findings.iter().filter(|finding| !finding.known && !is_listed(finding));
-        let entries = new.map(|finding| self.entry(finding)).collect::<Result<Vec<_>, _>>()?;
+        // A controller's scenario means nothing without its workload, so its entry has none.
+        let scenario = |finding: &Finding| finding.scenario_text.clone().filter(|_| !report.is_of_controller());
+        let entries = new.map(|finding| self.entry(finding, scenario(finding).as_deref())).collect::<Result<Vec<_>, _>>()?;
         if !entries.is_empty() || !self.path.exists() {
             self.append(&source.text, &entries.concat()).map_err(|error| self.unwritable(error))?;
         }
@@ -82,14 +84,14 @@ impl KnownFile {
         self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
     }
 
-    fn entry(&self, finding: &Finding) -> Result<String, Error> {
+    fn entry(&self, finding: &Finding, scenario: Option<&str>) -> Result<String, Error> {
         let Finding { subject, rule, cause, profile, .. } = finding;
         let field = |name: &str, value: &str| format!("{name} = {}\n", toml_string(value));
         let mut entry = "\n[[finding]]\n".to_owned();
         entry.extend([field("subject", subject), field("rule", rule), field("cause", cause)]);
         // Both may come from a report, and a bad one would make the whole file unreadable.
         crate::rule_named(rule)?;
-        if let Some(text) = &finding.scenario_text {
+        if let Some(text) = scenario {
             crate::ScenarioFile::parse(&format!("the scenario of {rule}: {cause}"), text)?;
             entry += &field("profile", profile.name());
             entry += &field("scenario", &self.copy_scenario(finding, text)?);

@@ -42,7 +42,7 @@ impl Report {
         self.command == Mode::Server.name()
     }
 
-    pub(super) fn is_of_controller(&self) -> bool {
+    pub(crate) fn is_of_controller(&self) -> bool {
         self.command == Mode::Controller.name()
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use watchcheck_model::{View, client_rules};
 
-use super::Report;
+use super::{Effort, Report};
 use crate::{Error, Finding, KnownFindings};
 
 impl Report {
@@ -46,6 +46,9 @@ impl Report {
             ours.merges = ours.merges.saturating_add(theirs.merges);
             ours.failed_audits = ours.failed_audits.saturating_add(theirs.failed_audits);
             ours.audits = ours.audits.saturating_add(theirs.audits);
+        }
+        if let Some((ours, theirs)) = self.effort.as_mut().zip(other.effort) {
+            ours.absorb(theirs);
         }
         for (subject, counts) in other.situations {
             let ours = self.situations.entry(subject).or_default();
@@ -89,6 +92,21 @@ impl Report {
             *ours = finding;
         }
         (ours.hits, ours.known, ours.found_after) = (hits, known, found_after);
+    }
+}
+
+impl Effort {
+    fn absorb(&mut self, other: Self) {
+        self.writes = self.writes.saturating_add(other.writes);
+        self.singles = self.singles.saturating_add(other.singles);
+        self.combinations = self.combinations.saturating_add(other.combinations);
+        self.has_all_singles &= other.has_all_singles;
+        for (name, count) in other.disturbances {
+            let total = self.disturbances.entry(name).or_default();
+            *total = total.saturating_add(count);
+        }
+        let new: Vec<_> = other.masks.into_iter().filter(|mask| !self.masks.contains(mask)).collect();
+        self.masks.extend(new);
     }
 }
 

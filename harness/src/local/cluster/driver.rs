@@ -14,15 +14,16 @@ use tokio::runtime::Builder;
 use tokio::task::LocalSet;
 use tokio::time::{Instant, Sleep, sleep};
 use watchcheck_model::api::Head;
-use watchcheck_model::controller::{ClusterTrace, ControllerMove, ControllerRun, Delivery};
+use watchcheck_model::controller::{ClusterTrace, ControllerMove, ControllerRun};
 use watchcheck_model::{Millis, RequestId, Stop};
 
-use super::service::{Backend, ClusterService, Connection};
+use super::service::{Backend, ClusterService, Connection, deliver};
 use crate::local::Watchdog;
 use crate::local::panics::{self, Running};
 use crate::local::pulse::Pulse;
 use crate::local::turn::Turn;
 use crate::local::watchdog::Watchable;
+use crate::millis;
 
 /// So many wake-ups with no request are a spin. A watch is renewed every five minutes, in which a
 /// timer of 10 ms causes fewer.
@@ -180,8 +181,7 @@ impl Shared {
 
     fn now(&mut self) -> Millis {
         if let Some((instant, born)) = self.birth {
-            self.now = born
-                .saturating_add(instant.elapsed().as_millis().try_into().unwrap_or(Millis::MAX));
+            self.now = born.saturating_add(millis(instant.elapsed()));
         }
         self.now
     }
@@ -233,7 +233,9 @@ impl Shared {
                     return Poll::Ready(());
                 }
                 ControllerMove::Send(id, delivery) => {
-                    self.send(id, delivery);
+                    if !deliver(&mut self.connections, id, delivery) {
+ self.run.hang_up(id);
+ }
                     self.turn.ask();
                 }
                 ControllerMove::Wait(until) => {
@@ -248,19 +250,5 @@ impl Shared {
             self.turn.ask();
         }
         Poll::Pending
-    }
-
-    fn send(&mut self, id: RequestId, delivery: Delivery) {
-        let stays_open = match &delivery {
-            Delivery::Answer(answer) => answer.stays_open,
-            Delivery::Line(_) => true,
-            Delivery::Close | Delivery::Reset => false,
-        };
-        let is_heard =
-            self.connections.get(&id).is_some_and(|it| it.unbounded_send(delivery).is_ok());
-        if !is_heard || !stays_open {
-            self.connections.remove(&id);
-            self.run.hang_up(id);
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! A cluster as a `tower` service, so that the controller's own HTTP and JSON code is under test.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -13,10 +14,29 @@ use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body::{Body, Frame};
 use watchcheck_model::api::Head;
-use watchcheck_model::controller::Delivery;
+use watchcheck_model::RequestId;
+use watchcheck_model::cluster::Delivery;
 
 /// The server's end of one request's connection.
 pub(super) type Connection = UnboundedSender<Delivery>;
+
+/// Tells whether the connection stays open. If not, it is removed.
+pub(super) fn deliver(
+    connections: &mut BTreeMap<RequestId, Connection>,
+    id: RequestId,
+    delivery: Delivery,
+) -> bool {
+    let goes_on = match &delivery {
+        Delivery::Answer(answer) => answer.stays_open,
+        Delivery::Line(_) => true,
+        Delivery::Close | Delivery::Reset => false,
+    };
+    let is_heard = connections.get(&id).is_some_and(|it| it.unbounded_send(delivery).is_ok());
+    if !is_heard || !goes_on {
+        connections.remove(&id);
+    }
+    is_heard && goes_on
+}
 
 /// Whatever answers.
 pub(super) trait Backend: Send + Sync {

@@ -9,7 +9,7 @@ pub(super) static RULE: ControllerRule = ControllerRule {
         guarantee: "The controller never panics or spins, and ends only after a failed call.",
         source: "https://kube.rs/controllers/reconciler/",
     },
-    causes: &["panic-at-*", "never-waits", "ends"],
+    causes: &["panic-at-*", "never-waits", "ends", "crashes"],
     is_exercised: |_| true,
     check,
 };
@@ -19,6 +19,7 @@ fn check(Comparison { trace, .. }: &Comparison) -> Vec<Misstep> {
     let cause = match stop {
         Stop::Panicked { place, .. } => format!("panic-at-{place}"),
         Stop::Finished => "ends".into(),
+        Stop::Crashed(_) => "crashes".into(),
         _ => "never-waits".into(),
     };
     vec![Misstep::new(

@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::life::Life;
-use super::{ControllerRun, Delivery};
+use super::ControllerRun;
 use crate::api::{Answer, Head};
-use crate::cluster::{Call, Manifest, Outcome, Verb, generated_prefix, is_unmodelled};
+use crate::cluster::{Call, Delivery, Manifest, Outcome, Verb, generated_prefix, is_unmodelled};
 use crate::controller::trace::{CallRecord, Happening, Writer};
 use crate::controller::{Abort, Effect, Moment};
 use crate::{Key, Millis, RequestId, Status};
@@ -182,9 +182,7 @@ impl ControllerRun {
 
     /// The answer waits behind the events that the call has caused.
     fn answer(&mut self, id: RequestId, delivery: Delivery, is_failure: bool, is_echo: bool) {
-        if let Life::Up { has_failed, .. } = &mut self.life {
-            *has_failed = is_failure;
-        }
+        self.life.note_answer(is_failure);
         let (due, stage) = match is_echo {
             true => (self.now + ECHO_LATENCY, Stage::Echoed(delivery)),
             false => (self.now, Stage::Answered(delivery)),
@@ -222,11 +220,14 @@ impl ControllerRun {
             target,
             refusal,
             is_repeat: !is_new && !written.iter().any(|it| self.counts(it)),
-            is_early: matches!(self.life, Life::Up { has_watched: false, .. }),
+            is_early: self.is_starting(),
             reads_replica: call
                 .zip(request)
                 .is_some_and(|(call, it)| self.cluster.reads_replica(call, it)),
         };
+        if !record.is_repeat {
+            self.steps.note_call(self.now);
+        }
         self.record(Happening::Call(record));
         limit.into_iter().for_each(|limit| self.abort(limit));
     }

@@ -26,6 +26,10 @@ impl Disturbances {
         !self.active.is_empty()
     }
 
+    pub(super) fn await_a_call_in(&self, step: usize) -> bool {
+        self.pending.iter().any(|it| it.moment.step == step && it.moment.call.is_some())
+    }
+
     /// Whether watches of this kind are to get no events now.
     pub(super) fn hold(&self, kind: &str) -> bool {
         let holds = |effect: &Effect| matches!(effect, Effect::Lag(held) | Effect::Skip(held) if held == kind);

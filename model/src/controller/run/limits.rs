@@ -43,6 +43,10 @@ impl Limits {
     pub(super) fn forget_changes(&mut self) {
         self.changes.clear();
     }
+
+    pub(super) fn excuse(&mut self, now: Millis, time: Millis) {
+        self.span.0 = now.min(self.span.0 + time);
+    }
 }
 
 impl ControllerRun {

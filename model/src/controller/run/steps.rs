@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::ControllerRun;
-use crate::cluster::{ClusterState, Manifest};
-use crate::controller::trace::{Happening, Writer};
-use crate::controller::{Abort, ControllerScenario, Moment, WorkloadStep};
+use crate::cluster::{ClusterState, Manifest, Sample};
+use crate::controller::trace::{Happening, State, Writer};
+use crate::controller::{Abort, ControllerScenario, Goal, Moment, WorkloadStep};
 use crate::{Key, Millis, Version};
 
 const MANAGER: &str = "user";
@@ -28,6 +28,10 @@ pub(super) struct Steps {
     stirred_at: Millis,
     /// The same, or when something last changed.
     active_at: Millis,
+    /// When it last made a call that was no repeat.
+    called_at: Millis,
+    /// Whether the next rest need not wait for the patience to run out.
+    pub(super) is_rest_due: bool,
 }
 
 impl Steps {
@@ -41,15 +45,33 @@ impl Steps {
             hurried: Vec::new(),
             stirred_at: 0,
             active_at: 0,
+            called_at: 0,
+            is_rest_due: false,
         }
     }
 
     pub(super) fn stir(&mut self, now: Millis) {
-        (self.stirred_at, self.active_at) = (now, now);
+        self.stirred_at = now;
+        self.note_activity(now);
     }
 
     pub(super) fn note_activity(&mut self, now: Millis) {
-        self.active_at = now;
+        (self.active_at, self.is_rest_due) = (now, false);
+    }
+
+    pub(super) fn note_call(&mut self, now: Millis) {
+        self.called_at = now;
+    }
+
+    /// When anything new last happened.
+    pub(super) fn heard_at(&self) -> Millis {
+        self.active_at.max(self.called_at)
+    }
+
+    pub(super) fn excuse(&mut self, now: Millis, time: Millis) {
+        for moment in [&mut self.stirred_at, &mut self.active_at, &mut self.called_at] {
+            *moment = now.min(*moment + time);
+        }
     }
 
     pub(super) fn stirred_at(&self) -> Millis {
@@ -82,11 +104,12 @@ impl ControllerRun {
         hurried.or(self.rest_due())
     }
 
-    fn rest_due(&self) -> Option<Millis> {
+    pub(super) fn rest_due(&self) -> Option<Millis> {
         let is_calm = !self.disturbances.are_active()
             && self.life.due().is_none()
             && self.rival.due().is_none();
-        is_calm.then_some(self.steps.active_at + self.setup.pace.patience)
+        let patience = if self.steps.is_rest_due { 0 } else { self.setup.pace.patience };
+        is_calm.then_some(self.steps.active_at + patience)
     }
 
     pub(super) fn move_workload_on(&mut self) -> bool {
@@ -94,7 +117,7 @@ impl ControllerRun {
         self.steps.hurried.retain(|(_, until)| *until > now && !is_last);
         if self.steps.hurried.first().is_some_and(|(from, _)| *from <= now)
             && self.obstacle().is_none()
-            && self.next_applied().iter().all(|manifest| self.cluster.locate(manifest).is_ok())
+            && self.next_applied().iter().all(|it| self.cluster.locate(&it.object).is_ok())
         {
             self.steps.hurried.remove(0);
             self.take_step();
@@ -115,24 +138,39 @@ impl ControllerRun {
         true
     }
 
+    /// The objects that count.
+    pub(super) fn state(&self) -> State {
+        let objects = self.cluster.objects().filter(|(kind, _)| !kind.is_bookkeeping());
+        objects.map(|(kind, object)| (kind.clone(), object.clone())).collect()
+    }
+
     fn rest(&mut self) {
         self.rival.give_up_recreating();
-        let objects = self.cluster.objects().filter(|(kind, _)| !kind.is_bookkeeping());
-        let state = objects.map(|(kind, object)| (kind.clone(), object.clone())).collect();
-        self.record(Happening::Rest(self.steps.latest, state));
-        // A controller may well leave alone what is someone else's, and so miss its goal.
-        for (name, check) in self.setup.clone().goals.iter().filter(|_| !self.rival.is_in_the_way())
-        {
+        self.life.note_rest();
+        self.record(Happening::Rest(self.steps.latest, self.state()));
+        let setup = self.setup.clone();
+        let goals: Vec<_> = setup.goals.iter().filter(|goal| self.is_goal_due(goal)).collect();
+        for Goal { name, check, .. } in goals {
             if let Err(message) = check(ClusterState::of(&self.cluster)) {
-                self.trace.entries.push((
-                    self.now,
-                    Happening::Unmet { is_goal: true, name: name.clone(), message },
-                ));
+                self.record(Happening::Unmet { is_goal: true, name: name.clone(), message });
             }
         }
     }
 
-    fn next_applied(&self) -> &[Value] {
+    fn is_goal_due(&self, goal: &Goal) -> bool {
+        match goal.step {
+            // A controller may well leave alone what is someone else's, and so miss its goal.
+            None => !self.rival.is_in_the_way(),
+            // It says what the workload alone leads to.
+            Some(step) => {
+                step == self.steps.latest
+                    && self.steps.without.iter().all(|left_out| *left_out > step)
+                    && self.trace.writes().all(|(_, write)| write.by != Writer::Rival)
+            }
+        }
+    }
+
+    fn next_applied(&self) -> &[Sample] {
         match self.setup.workload.get(self.steps.latest) {
             _ if self.steps.without.contains(&(self.steps.latest + 1)) => &[],
             Some(WorkloadStep::Apply(objects)) => objects,
@@ -142,8 +180,8 @@ impl ControllerRun {
 
     /// An object of the next step's that is still terminating.
     fn obstacle(&self) -> Option<String> {
-        self.next_applied().iter().find_map(|manifest| {
-            let (kind, key) = self.cluster.locate(manifest).ok()?;
+        self.next_applied().iter().find_map(|sample| {
+            let (kind, key) = self.cluster.locate(&sample.object).ok()?;
             let object = self.cluster.get(&kind, &key).filter(|it| it.is_terminating())?;
             Some(self.trace.name_of_object(&kind, object))
         })
@@ -163,10 +201,13 @@ impl ControllerRun {
                 deletes: matches!(step, WorkloadStep::Delete(_)),
             });
             self.steps.stir(self.now);
-            let outcome = match step {
-                WorkloadStep::Apply(objects) => objects.iter().try_for_each(|it| self.apply(it)),
-                WorkloadStep::Delete(objects) => objects.iter().try_for_each(|it| self.delete(it)),
-            };
+            let outcome = step.samples().iter().try_for_each(|sample| {
+                let outcome = match step {
+                    WorkloadStep::Apply(_) => self.apply(&sample.object),
+                    WorkloadStep::Delete(_) => self.delete(&sample.object),
+                };
+                outcome.map_err(|why| sample.blame(why))
+            });
             self.note_writes(Writer::User);
             if let Err(why) = outcome {
                 self.abort(Abort::BadTest(format!("step {number} of the workload fails: {why}")));

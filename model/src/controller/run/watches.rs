@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::life::Life;
-use super::{ControllerRun, Delivery};
+use super::ControllerRun;
 use crate::api::Answer;
-use crate::cluster::{Call, ClusterEvent, ClusterWatch, Manifest};
+use crate::cluster::{Call, ClusterEvent, ClusterWatch, Delivery, Manifest};
 use crate::controller::Moment;
 use crate::controller::trace::Happening;
 use crate::{ChangeKind, Millis, Refusal, Request, RequestId, Status, Version};
-
-/// How long a server keeps a watch that names no time.
-const DEFAULT_SECONDS: u64 = 1800;
 
 #[derive(Default)]
 pub(super) struct Watches {
@@ -42,6 +39,10 @@ impl Watches {
     pub(super) fn close_all(&mut self) {
         self.open.clear();
         self.lapsed.clear();
+    }
+
+    pub(super) fn cover(&self, kind: &str) -> bool {
+        self.open.iter().any(|open| open.label() == kind)
     }
 
     /// Whether a cache is still stale from a gap, as it is while its watcher backs off.
@@ -81,12 +82,8 @@ impl ControllerRun {
         self.send(id, Delivery::Answer(Answer::open_watch().into()));
         match opened {
             Ok(watch) => {
-                let lasts = request.timeout.unwrap_or(DEFAULT_SECONDS).saturating_mul(1000);
-                self.watches.open.push(Open {
-                    id,
-                    watch,
-                    closes_at: self.now.saturating_add(lasts),
-                });
+                let closes_at = ClusterWatch::closing_time(request, self.now);
+                self.watches.open.push(Open { id, watch, closes_at });
                 if self.watches.lapsed.remove(&call.kind.label) {
                     self.end_leniency();
                 }
@@ -144,6 +141,7 @@ impl ControllerRun {
             }
             self.end_watch(id, Some(ClusterEvent::Error(Status::typical(410))));
         }
+        self.life.note_setback();
         self.record(Happening::Expired(kind.into(), unheard_deletes));
     }
 

@@ -1,0 +1,78 @@
+//! What a run needs if its clock is real, so that waiting costs time and working takes some.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::ControllerRun;
+use crate::Millis;
+use crate::controller::likeness::{differences, plain_state};
+use crate::controller::trace::Happening;
+use crate::controller::{ClusterTrace, ControllerScenario, baselines};
+
+/// The share of the patience that is still spent on a state that was expected, and the larger one if
+/// that follows a disturbance or ends the run.
+const GLANCE: Millis = 40;
+const SECOND_LOOK: Millis = 5;
+
+/// The trace of a baseline, if that has been played.
+pub type Played<'a> = &'a dyn Fn(&ControllerScenario) -> Option<Arc<ClusterTrace>>;
+
+impl ControllerRun {
+    /// Leaves out of every wait and limit some time in which the controller was not idle.
+    pub fn excuse(&mut self, now: Millis, time: Millis) {
+        self.steps.excuse(now, time);
+        self.limits.excuse(now, time);
+    }
+
+    /// Brings the rest forward if the cluster is where a baseline came to rest, and says so. Any other
+    /// state gets the whole patience, so this can hide a late mistake but never make a finding.
+    pub fn rest_if_expected(&mut self, now: Millis, played: Played) -> bool {
+        self.set_time(now);
+        let is_expected = self.is_lulled()
+            && self.expected_runs().iter().filter_map(played).any(|it| self.rests_like(&it));
+        self.steps.is_rest_due |= is_expected;
+        is_expected
+    }
+
+    fn is_lulled(&self) -> bool {
+        let since_rest = self.trace.happenings().rev().map(|(_, it)| it);
+        let mut since_rest = since_rest.take_while(|it| !matches!(it, Happening::Rest(..)));
+        let is_delicate = since_rest.any(|it| matches!(it, Happening::Began(_)))
+            || self.steps.latest == self.setup.workload.len();
+        let lull = self.setup.pace.patience / if is_delicate { SECOND_LOOK } else { GLANCE };
+        self.rest_due().is_some()
+            && self.now >= self.steps.heard_at() + lull
+            && self.collector_due.or(self.stand_ins_due).is_none()
+            && !self.disturbances.await_a_call_in(self.steps.latest)
+    }
+
+    fn expected_runs(&self) -> Vec<ControllerScenario> {
+        let mut trace = self.trace.clone();
+        trace.entries.push((self.now, Happening::Rest(self.steps.latest, Vec::new())));
+        let mut all = baselines(&trace);
+        if all.is_empty() {
+            all.push(ControllerScenario::default());
+        }
+        // The steps to come make no difference yet.
+        all.iter_mut().for_each(|it| it.without.retain(|step| *step <= self.steps.latest));
+        all
+    }
+
+    /// A controller that has yet to open its watches has not begun.
+    fn rests_like(&self, baseline: &ClusterTrace) -> bool {
+        let state = plain_state(&self.setup, &self.trace, &self.state());
+        let mut rests = baseline.rests().filter(|(_, step, _)| *step == self.steps.latest);
+        rests.any(|(entry, _, expected)| {
+            watched_before(baseline, entry).iter().all(|kind| self.watches.cover(kind))
+                && differences(&plain_state(&self.setup, baseline, expected), &state).is_empty()
+        })
+    }
+}
+
+fn watched_before(trace: &ClusterTrace, entry: usize) -> BTreeSet<&str> {
+    let kinds = trace.happenings().take(entry).filter_map(|(_, happening)| match happening {
+        Happening::Call(call) if call.verb == "watch" => call.kind.as_ref(),
+        _ => None,
+    });
+    kinds.map(|kind| kind.label.as_str()).collect()
+}
