@@ -100,7 +100,8 @@ enum ActorName {
 
 pub(crate) fn run(args: Args, build: &Build) -> Result<ExitCode> {
     let Args { patience, tls, strict, ref output, .. } = args;
-    let invocation = Invocation { name: Some(&args.subject), words: &args.words, patience, tls, strict };
+    let invocation =
+        Invocation { name: Some(&args.subject), words: &args.words, patience, tls, strict };
     let command = args.cluster.command(&invocation, output)?;
     let meter = Arc::new(Meter::new("runs"));
     let monitor = meter.clone();
@@ -137,7 +138,10 @@ fn list(command: ControllerCommand, cases: ControllerCases, output: &Output) -> 
             let cases: Vec<_> = cases.iter().map(object).collect();
             format!("{:#}\n", serde_json::json!({"format": 1, "cases": cases}))
         }
-        _ => cases.iter().map(|(name, about)| printable(&format!("{name:<58}  {about}")) + "\n").collect(),
+        _ => cases
+            .iter()
+            .map(|(name, about)| printable(&format!("{name:<58}  {about}")) + "\n")
+            .collect(),
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -155,13 +159,16 @@ impl ClusterArgs {
         output: &mut Output,
         build: &Build,
     ) -> Result<ExitCode> {
-        let (scenario, command) = (ControllerScenario::load(file)?, self.command(invocation, output)?);
+        let (scenario, command) =
+            (ControllerScenario::load(file)?, self.command(invocation, output)?);
         output.prepare_if_asked()?;
         announce(&command);
         let (mut report, trace) = command.replay(&scenario)?;
         report.keep_input(file);
         if output.format == Format::Text && report.findings.is_empty() {
-            print(&trace.to_string().lines().map(|line| printable(line) + "\n").collect::<String>())?;
+            print(
+                &trace.to_string().lines().map(|line| printable(line) + "\n").collect::<String>(),
+            )?;
         }
         output.verbose = true;
         output.finish_if_asked(report, &build.program, &self.suffix(invocation))
@@ -202,8 +209,14 @@ impl ClusterArgs {
     }
 
     fn options(&self) -> String {
-        let files = [("given", &self.given[..]), ("apply", &self.apply), ("workload", self.workload.as_slice())];
-        let files = files.into_iter().flat_map(|(name, all)| all.iter().map(move |it| (name, argument(it))));
+        let files = [
+            ("given", &self.given[..]),
+            ("apply", &self.apply),
+            ("workload", self.workload.as_slice()),
+        ];
+        let files = files
+            .into_iter()
+            .flat_map(|(name, all)| all.iter().map(move |it| (name, argument(it))));
         let actors = self.without.iter().filter_map(ValueEnum::to_possible_value);
         let options = files
             .chain(actors.map(|actor| ("without", actor.get_name().into())))

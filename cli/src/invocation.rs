@@ -33,4 +33,3 @@ pub(crate) fn parse_patience(text: &str) -> Result<Duration> {
     ensure!((1..=3600).contains(&patience.as_secs()), "it must be from 1s to 1h");
     Ok(patience)
 }
-

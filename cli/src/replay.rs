@@ -32,7 +32,10 @@ pub(crate) fn run(mut args: Args, build: &Build) -> Result<ExitCode> {
     #[cfg(all(feature = "bundled", unix))]
     if args.cluster.are_given() {
         anyhow::ensure!(args.subject.len() <= 1, "a command can have only one --subject");
-        anyhow::ensure!(!args.command.requires_rules(), "--require is for a client, not a controller");
+        anyhow::ensure!(
+            !args.command.requires_rules(),
+            "--require is for a client, not a controller"
+        );
         let invocation = args.command.invocation(args.subject.first().map(String::as_str));
         return args.cluster.replay(&args.file, &invocation, &mut args.output, build);
     }

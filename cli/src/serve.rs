@@ -67,11 +67,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (sender, lines) = mpsc::sync_channel(WAITING_LINES_MAX);
     let dropped = Arc::new(AtomicU64::new(0));
     let dropping = dropped.clone();
-    let on_line = move |line| _ = dropping.fetch_add(sender.try_send(line).is_err().into(), Relaxed);
+    let on_line =
+        move |line| _ = dropping.fetch_add(sender.try_send(line).is_err().into(), Relaxed);
     let (served, server) = match cluster {
         Some(cluster) => {
             let security = if args.tls { Security::Tls } else { Security::None };
-            ("a cluster", serve_cluster(cluster, (args.listen, security), args.bookmark_period, on_line))
+            (
+                "a cluster",
+                serve_cluster(cluster, (args.listen, security), args.bookmark_period, on_line),
+            )
         }
         None => {
             let server = ModelServer::new(&scenario).address(args.listen);

@@ -14,4 +14,3 @@ pub fn millis(time: Duration) -> Millis {
 pub fn origin_now() -> Origin {
     Origin { epoch: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()), salt: 0 }
 }
-

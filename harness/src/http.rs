@@ -33,7 +33,7 @@ pub use cluster_server::serve_cluster;
 pub use listener::{Incoming, Listener, Security};
 #[cfg(unix)]
 pub(crate) use router::TurnedAway;
-pub use seeded::ServerFault;
 pub use running::RunningServer;
+pub use seeded::ServerFault;
 pub use server::ModelServer;
 pub use unserved::Unserved;

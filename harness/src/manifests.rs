@@ -47,7 +47,9 @@ pub fn read_manifests(path: &Path) -> Result<Vec<Sample>, String> {
         }
     }
     match samples.is_empty() {
-        true if path.is_dir() => Err(format!("{} has no .yaml, .yml or .json file with an object", path.display())),
+        true if path.is_dir() => {
+            Err(format!("{} has no .yaml, .yml or .json file with an object", path.display()))
+        }
         true => Err(format!("{} has no object", path.display())),
         false => Ok(samples),
     }
@@ -57,8 +59,11 @@ fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    let is_manifest = |file: &Path| file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+    let mut files =
+        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let is_manifest = |file: &Path| {
+        file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
+    };
     files.retain(|file| is_manifest(file) && !file.is_dir());
     files.sort();
     Ok(files)
@@ -96,17 +101,19 @@ fn yaml_documents(text: &str) -> Result<Vec<Document>, (Option<u64>, String)> {
     // If some `items` is no list, every item goes by its document's line.
     let lists = yaml::parse::<Items<Spanned<IgnoredAny>>>(text).unwrap_or_default();
     let lists = lists.into_iter().map(|list| list.items).chain(std::iter::repeat_with(Vec::new));
-    let documents = values.into_iter().zip(lists).map(|(Spanned { mut value, defined, .. }, items)| {
-        yaml::make_whole_numbers_integers(&mut value);
-        let items = items.iter().filter(|_| is_list(&value));
-        let item_lines = items.map(|item| item.referenced.line()).collect();
-        Document { value, line: defined.line(), item_lines }
-    });
+    let documents =
+        values.into_iter().zip(lists).map(|(Spanned { mut value, defined, .. }, items)| {
+            yaml::make_whole_numbers_integers(&mut value);
+            let items = items.iter().filter(|_| is_list(&value));
+            let item_lines = items.map(|item| item.referenced.line()).collect();
+            Document { value, line: defined.line(), item_lines }
+        });
     Ok(documents.collect())
 }
 
 fn is_list(document: &Value) -> bool {
-    document["kind"].as_str().is_some_and(|kind| kind.ends_with("List")) && document.get("items").is_some()
+    document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"))
+        && document.get("items").is_some()
 }
 
 /// The items of a list such as `PodList` need not say what they are.
@@ -114,8 +121,12 @@ fn objects(mut document: Value) -> Vec<Value> {
     if !is_list(&document) {
         return Vec::from_iter(Some(document).filter(|it| !it.is_null()));
     }
-    let mut items: Vec<Value> = serde_json::from_value(document["items"].take()).unwrap_or_default();
-    let kind = document["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).filter(|it| !it.is_empty());
+    let mut items: Vec<Value> =
+        serde_json::from_value(document["items"].take()).unwrap_or_default();
+    let kind = document["kind"]
+        .as_str()
+        .and_then(|kind| kind.strip_suffix("List"))
+        .filter(|it| !it.is_empty());
     for (item, kind) in items.iter_mut().filter_map(|item| item.as_object_mut().zip(kind)) {
         item.entry("kind").or_insert(kind.into());
         item.entry("apiVersion").or_insert(document["apiVersion"].clone());
@@ -159,8 +170,15 @@ mod tests {
             {"apiVersion": "v1", "kind": "PodList", "items": [
                 {"metadata": {"name": "e"}}]}"#;
         assert_eq!(
-            read(&[("2.json", stream), ("1.yml", several), ("README.md", "# no manifest")]).unwrap(),
-            ["1.yml:3: Secret a", "1.yml:12: Pod b", "1.yml:13: Pod o/c", "2.json:1: Pod d", "2.json:3: Pod e"]
+            read(&[("2.json", stream), ("1.yml", several), ("README.md", "# no manifest")])
+                .unwrap(),
+            [
+                "1.yml:3: Secret a",
+                "1.yml:12: Pod b",
+                "1.yml:13: Pod o/c",
+                "2.json:1: Pod d",
+                "2.json:3: Pod e"
+            ]
         );
     }
 
@@ -169,8 +187,14 @@ mod tests {
         for (text, error) in [
             ("a: 1\nb: c: d\n", "x.yaml:2: it is neither YAML nor JSON"),
             ("\n\napiVersion: v1\nmetadata: {name: a}\n", "x.yaml:3: this object needs `kind`"),
-            ("apiVersion: v1\nkind: Pod\nmetadata: {name: 1}\n", "x.yaml:1: this object needs `metadata.name`"),
-            ("apiVersion: v1\nkind: List\nitems:\n- words\n", "x.yaml:4: this is no Kubernetes object"),
+            (
+                "apiVersion: v1\nkind: Pod\nmetadata: {name: 1}\n",
+                "x.yaml:1: this object needs `metadata.name`",
+            ),
+            (
+                "apiVersion: v1\nkind: List\nitems:\n- words\n",
+                "x.yaml:4: this is no Kubernetes object",
+            ),
             ("# nothing\n", "has no .yaml, .yml or .json file with an object"),
         ] {
             let found = read(&[("x.yaml", text)]).unwrap_err();

@@ -14,7 +14,10 @@ pub(crate) fn documents(text: &str) -> Result<Vec<Value>, String> {
 
 /// kubectl follows YAML 1.1, where `0644` is octal.
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
-    serde_saphyr::from_multiple_with_options(text, serde_saphyr::options! { legacy_octal_numbers: true })
+    serde_saphyr::from_multiple_with_options(
+        text,
+        serde_saphyr::options! { legacy_octal_numbers: true },
+    )
 }
 
 /// Go writes `1e3` and `1000.0` as `1000`, and only that fits an integer field.

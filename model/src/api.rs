@@ -24,8 +24,8 @@ pub use bystanders::Bystanders;
 pub use call::{BODY_BYTES_MAX, Call, too_large};
 pub use head::Head;
 pub use json::Encoder;
-use negotiate::{Choice, Form};
 pub use negotiate::wants_websocket;
+use negotiate::{Choice, Form};
 pub use protobuf::{
     event_from_json as protobuf_event_from_json, from_json as protobuf_from_json,
     to_json as protobuf_to_json,

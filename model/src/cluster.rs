@@ -35,11 +35,11 @@ pub use document::{Document, Manifest};
 pub use kinds::Kind;
 use kinds::Kinds;
 pub use open::{ClusterOutput, OpenCluster};
-pub use sample::Sample;
 pub use reads::{ClusterEvent, ClusterWatch};
 pub use refusal::is_unmodelled;
+pub use sample::Sample;
 pub use state::{ClusterEditor, ClusterState};
-pub(crate) use writes::generated_prefix;
+pub(crate) use writes::{drop_generated_selector, generated_prefix};
 
 use crate::{Key, Labels, Millis, Status, Store, Version};
 

@@ -45,8 +45,7 @@ struct Typed {
     r#type: String,
 }
 
-const FOR_CONTROLLER: &str =
-    "it is a controller's scenario, which needs its `controller!` test, or `replay` with the --given, --apply and COMMAND that found it";
+const FOR_CONTROLLER: &str = "it is a controller's scenario, which needs its `controller!` test, or `replay` with the --given, --apply and COMMAND that found it";
 
 impl ScenarioFile {
     /// Reads and checks a file.

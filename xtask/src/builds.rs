@@ -21,6 +21,14 @@ pub(crate) fn python(folder: &str) -> Result<PathBuf> {
     Ok(built.join("bin/python"))
 }
 
+/// The executable of the Go package in `folder`.
+pub(crate) fn go(folder: &str) -> Result<PathBuf> {
+    let program = cache(folder)?.join("program");
+    let source = root().join("subjects").join(folder);
+    run(Command::new("go").current_dir(source).args(["build", "-o"]).arg(&program))?;
+    Ok(program)
+}
+
 /// The folder that holds the jar of a project with this one class.
 pub(crate) fn maven(folder: &str, class: &str) -> Result<PathBuf> {
     let built =

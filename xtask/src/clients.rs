@@ -13,7 +13,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use programs::{CURRENT, IN_CI, PAST};
-use runner::{Judged, Runner, at_once};
+use runner::{CLIENTS_AT_ONCE, Runner};
+
+use crate::judged::{Judged, at_once};
 
 /// With no subcommand, runs `lint`, and `check` of one client for each transport.
 #[derive(clap::Args)]
@@ -92,9 +94,13 @@ impl Check {
         let mut first: Option<Vec<Judged>> = None;
         for run in 1..=self.runs {
             println!("run {run} of {}", self.runs);
-            let reports = at_once(&clients, |client| runner.check(client))?;
+            let reports = at_once(CLIENTS_AT_ONCE, &clients, |client| runner.check(client))?;
             for (before, now) in first.iter().flatten().zip(&reports) {
-                ensure!(before.findings() == now.findings(), "{} changed its findings", now.client);
+                ensure!(
+                    before.findings() == now.findings(),
+                    "{} changed its findings",
+                    now.subject
+                );
             }
             first.get_or_insert(reports);
         }

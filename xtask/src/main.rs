@@ -2,9 +2,11 @@
 
 mod builds;
 mod clients;
+mod controllers;
 mod fixes;
 mod install;
 mod json;
+mod judged;
 mod kube;
 mod maintainer;
 mod mutants;
@@ -37,6 +39,8 @@ enum Task {
     Mutants(mutants::Mutants),
     /// Build real clients in five languages, and run `watchcheck client` on them
     Clients(clients::Clients),
+    /// Run `watchcheck controller` on Kubernetes' own controllers, and on operators in Go and Python
+    Controllers(controllers::Controllers),
     /// Start real kube-apiservers, and check the prober and the model against them
     Servers(servers::Servers),
 }
@@ -51,6 +55,7 @@ fn main() -> ExitCode {
         Task::Install => install::run_all(),
         Task::Mutants(mutants) => mutants.run(),
         Task::Clients(clients) => clients.run(),
+        Task::Controllers(controllers) => controllers.run(),
         Task::Servers(servers) => servers.run(),
     };
     outcome.unwrap_or_else(|error| {

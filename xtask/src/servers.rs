@@ -5,6 +5,7 @@ mod cluster;
 mod confirm;
 mod fidelity;
 mod install;
+mod job;
 mod probe;
 mod process;
 mod rivven;
@@ -12,18 +13,15 @@ mod served;
 mod table;
 mod writes;
 
-use std::path::PathBuf;
-use std::process::{ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Parser;
-use serde_json::Value;
 
-use crate::workspace;
 use cluster::{Cluster, Flavor};
-pub(crate) use install::kubectl;
+pub(crate) use install::{NEWEST, OLDER, controller_manager, kubectl};
 
-/// With no subcommand, runs every check but `speed`, `rivven` and `table`, with one aggregated server.
+/// With no subcommand, runs every check but `speed`, `rivven`, `job` and `table`, with one aggregated server.
 #[derive(clap::Args)]
 pub(crate) struct Servers {
     #[command(subcommand)]
@@ -53,6 +51,8 @@ enum Part {
     Speed,
     /// Test rivven-operator in the model cluster, and confirm its findings on a real server
     Rivven,
+    /// Show the Job controller's surplus Pod on a real server
+    Job,
     /// Show kube's known findings with the real watcher against a real server
     Confirm(confirm::Confirm),
     /// Probe real servers and fakes, for the table of servers against rules
@@ -72,6 +72,7 @@ impl Servers {
             Some(Part::Writes(writes)) => writes.run()?,
             Some(Part::Speed) => writes::compare_speed()?,
             Some(Part::Rivven) => rivven::run()?,
+            Some(Part::Job) => job::run_all()?,
             Some(Part::Confirm(confirm)) => confirm.run()?,
             Some(Part::Table(table)) => table.run().map(|()| true)?,
             None => {
@@ -95,19 +96,4 @@ fn keep_up(flavor: Flavor) -> Result<()> {
         cluster.ensure_running()?;
     }
     Ok(())
-}
-
-/// Runs a cargo build command, and returns the executable of the target called `name`.
-fn build_executable(arguments: &[&str], name: &str) -> Result<PathBuf> {
-    let mut build = workspace::cargo();
-    build.current_dir(workspace::root()).stderr(Stdio::inherit());
-    build.args(arguments).args(["--message-format", "json-render-diagnostics"]);
-    let output = build.output().context("cannot start cargo")?;
-    ensure!(output.status.success(), "cannot build `{name}`");
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter(|message| message["target"]["name"] == name)
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .with_context(|| format!("cargo built no `{name}`"))
 }

@@ -1,10 +1,11 @@
 //! Where things are, and how to run other programs.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 /// The root of this repository.
 pub(crate) fn root() -> &'static Path {
@@ -61,4 +62,19 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
         command.status().with_context(|| format!("cannot start `{program}`; is it installed?"))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
+}
+
+/// Runs a cargo build command, and returns the executable of the target called `name`.
+pub(crate) fn executable(arguments: &[&str], name: &str) -> Result<PathBuf> {
+    let mut build = cargo();
+    build.current_dir(root()).stderr(Stdio::inherit());
+    build.args(arguments).args(["--message-format", "json-render-diagnostics"]);
+    let output = build.output().context("cannot start cargo")?;
+    ensure!(output.status.success(), "cannot build `{name}`");
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["target"]["name"] == name)
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .with_context(|| format!("cargo built no `{name}`"))
 }

@@ -2,6 +2,9 @@
 //! `cargo xtask clients`.
 #![cfg(unix)]
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod cases;
 mod endurance;
 mod findings;

@@ -1,13 +1,10 @@
 //! Nothing that a client starts is left running.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{fs, thread};
 
 use tempfile::TempDir;
 
-use crate::script::{at_once, with_script};
+use crate::script::{at_once, await_that, is_running, with_script};
 
 #[test]
 fn no_child_outlives_a_signal() {
@@ -29,26 +26,4 @@ fn no_child_outlives_a_signal() {
         assert_eq!(check.wait().unwrap().code(), code);
         await_that(|| !is_running(&pid_file));
     });
-}
-
-fn is_running(pid_file: &Path) -> bool {
-    let pid = fs::read_to_string(pid_file).unwrap();
-    match fs::read_to_string(format!("/proc/{}/stat", pid.trim())) {
-        Ok(stat) => !stat.contains(") Z"),
-        Err(_) => {
-            let probe = format!("kill -0 {} 2>/dev/null", pid.trim());
-            Command::new("sh").args(["-c", &probe]).status().unwrap().success()
-        }
-    }
-}
-
-#[track_caller]
-fn await_that(condition: impl Fn() -> bool) {
-    for _ in 0..6000 {
-        if condition() {
-            return;
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    panic!("it never happened");
 }

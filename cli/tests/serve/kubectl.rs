@@ -118,3 +118,43 @@ fn kubectl_takes_a_large_list_compressed_and_in_odd_chunks() {
     let names = served.succeeds("get cm -A --chunk-size=1000 -o name");
     assert_eq!(names.split(' ').count(), 1500);
 }
+
+#[test]
+#[ignore = "needs kubectl"]
+fn kubectl_applies_watches_and_deletes_any_kind_in_a_whole_cluster() {
+    let manifests = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/manifests");
+    for wire in [&[][..], &["--tls"]] {
+        let served =
+            Served::start(None, &[&["--given", &format!("{manifests}/given")], wire].concat());
+        let apply = |text: String| {
+            fs::write(served.folder.path().join("it.yaml"), text).unwrap();
+            served.succeeds("apply -f it.yaml")
+        };
+        let app = fs::read_to_string(format!("{manifests}/app.yaml")).unwrap();
+        assert_eq!(apply(app.clone()), "app.example.com/x created");
+        let mut watch = Running::start(&mut served.kubectl(&format!("get apps -w {EVENTS}")));
+        assert_eq!(watch.next_line(), "ADDED,x");
+        assert_eq!(apply(app.clone()), "app.example.com/x unchanged");
+        assert_eq!(apply(app.replace("one", "two")), "app.example.com/x configured");
+        assert_eq!(served.succeeds("get app x -o jsonpath={.spec.content}"), "two");
+        fs::write(served.folder.path().join("bad.yaml"), app + "  size: 1\n").unwrap();
+        served.fails("apply -f bad.yaml", r#"unknown field "spec.size""#);
+        assert!(served.succeeds("delete app x").contains("deleted"));
+        assert_eq!([watch.next_line(), watch.next_line()], ["MODIFIED,x", "DELETED,x"]);
+
+        let deployment = include_str!("../../../subjects/controllers/kubernetes/deployment.yaml");
+        assert_eq!(apply(deployment.into()), "deployment.apps/x created");
+        assert_eq!(
+            apply(deployment.replace("replicas: 1", "replicas: 2")),
+            "deployment.apps/x configured"
+        );
+        assert!(served.succeeds("rollout status deployment/x").contains("successfully rolled out"));
+        assert_eq!(served.succeeds("-n registry create configmap one"), "configmap/one created");
+        assert!(served.succeeds("delete namespace registry").contains("deleted"));
+        assert_eq!(served.succeeds("get deploy,cm -A -o name"), "deployment.apps/x");
+
+        served.process.skip_to("delete Namespace registry");
+        served.process.signal(Signal::SIGINT);
+        watch.wait();
+    }
+}

@@ -25,7 +25,12 @@ pub struct ForeignController {
 
 impl ForeignController {
     /// At most `jobs` copies of it run at once.
-    pub fn new(program: OsString, arguments: Vec<OsString>, security: Security, jobs: usize) -> Self {
+    pub fn new(
+        program: OsString,
+        arguments: Vec<OsString>,
+        security: Security,
+        jobs: usize,
+    ) -> Self {
         Self { launcher: Launcher::new(program, arguments), security, jobs: Semaphore::new(jobs) }
     }
 

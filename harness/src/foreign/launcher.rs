@@ -45,7 +45,11 @@ impl Launcher {
         Self { program, arguments, starts: Semaphore::new(cores) }
     }
 
-    pub(super) fn start(&self, to: &Directions, selector: Option<String>) -> Result<Process, NoRecording> {
+    pub(super) fn start(
+        &self,
+        to: &Directions,
+        selector: Option<String>,
+    ) -> Result<Process, NoRecording> {
         let (mut command, folder) = (Command::new(&self.program), to.folder.path());
         command.args(&self.arguments);
         command.env("KUBECONFIG", folder.join("kubeconfig")).env("WATCHCHECK_URL", &to.url);
@@ -62,8 +66,9 @@ impl Launcher {
             let others = env::var(variable).map(|hosts| format!(",{hosts}")).unwrap_or_default();
             command.env(variable, format!("127.0.0.1{others}"));
         }
-        Process::start(command)
-            .map_err(|error| NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program)))
+        Process::start(command).map_err(|error| {
+            NoRecording::Unusable(format!("cannot start {:?}: {error}", self.program))
+        })
     }
 }
 

@@ -110,6 +110,7 @@ impl Drop for ClusterListener {
 /// An apply may be written in YAML, which the model does not read.
 fn applied_json(request: &ClusterRequest) -> Option<String> {
     let media_type = request.parts.headers.get(CONTENT_TYPE)?.to_str().ok()?;
-    let text = str::from_utf8(&request.body).ok().filter(|_| media_type.starts_with(APPLY_PATCH))?;
+    let text =
+        str::from_utf8(&request.body).ok().filter(|_| media_type.starts_with(APPLY_PATCH))?;
     Some(yaml::documents(text).ok()?.first()?.to_string())
 }

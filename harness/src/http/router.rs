@@ -14,7 +14,9 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
-use watchcheck_model::api::{Answer, Api, BODY_BYTES_MAX, Call, Head, Outcome, Route, too_large, wants_websocket};
+use watchcheck_model::api::{
+    Answer, Api, BODY_BYTES_MAX, Call, Head, Outcome, Route, too_large, wants_websocket,
+};
 use watchcheck_model::{Carrier, Request, RequestId, Status};
 
 use super::exchange::Exchange;
@@ -73,7 +75,11 @@ pub(super) enum Handled {
 }
 
 impl Router {
-    pub(super) fn new(destination: Destination, tls: Option<Tls>, chunk_bytes: Option<u32>) -> Self {
+    pub(super) fn new(
+        destination: Destination,
+        tls: Option<Tls>,
+        chunk_bytes: Option<u32>,
+    ) -> Self {
         Self {
             requests_seen: 0.into(),
             turned_away: Mutex::default(),
@@ -177,7 +183,10 @@ impl Collection {
         *next_id += 1;
         // If the listener has gone, this connection is about to be closed.
         let _ = self.notices.send(Notice::Request(id, Box::new(request), Arc::downgrade(&outbox)));
-        Ok(Handled::new(Exchange { on_drop: Some((self.notices.clone(), id)), outbox, is_binary }, acceptance))
+        Ok(Handled::new(
+            Exchange { on_drop: Some((self.notices.clone(), id)), outbox, is_binary },
+            acceptance,
+        ))
     }
 }
 
@@ -196,10 +205,12 @@ async fn pass_on(
     body: impl Body<Error: Error + Send + Sync + 'static>,
     link: &Arc<Link>,
 ) -> Result<Handled, Box<Status>> {
-    let acceptance = wants_websocket(&parts.headers)?.then(|| websocket::accept(parts)).transpose()?;
+    let acceptance =
+        wants_websocket(&parts.headers)?.then(|| websocket::accept(parts)).transpose()?;
     let (body, outbox) = (read_body(body).await?, Arc::new(Outbox::new(link.clone())));
     // If the listener has gone, this connection is about to be closed.
-    let _ = owner.send(ClusterRequest { parts: parts.clone(), body, outbox: Arc::downgrade(&outbox) });
+    let _ =
+        owner.send(ClusterRequest { parts: parts.clone(), body, outbox: Arc::downgrade(&outbox) });
     Ok(Handled::new(Exchange { on_drop: None, outbox, is_binary: false }, acceptance))
 }
 

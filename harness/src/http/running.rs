@@ -28,8 +28,9 @@ impl RunningServer {
                 _ = stopped => {}
             }
         };
-        let thread =
-            thread::Builder::new().name("model-server".into()).spawn(move || runtime.block_on(serve))?;
+        let thread = thread::Builder::new()
+            .name("model-server".into())
+            .spawn(move || runtime.block_on(serve))?;
         Ok(Self { url, kubeconfig, running: Some((stop, thread)) })
     }
 

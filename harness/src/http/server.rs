@@ -83,8 +83,10 @@ impl ModelServer {
     pub fn start(self) -> io::Result<RunningServer> {
         RunningServer::start(|| {
             let (call_sender, calls) = unbounded_channel();
-            let (server, security) = (&self.scenario.server, Security::of(&self.scenario, self.tls));
-            let listener = Listener::new(self.address, Audience::Anyone, server, security, call_sender)?;
+            let (server, security) =
+                (&self.scenario.server, Security::of(&self.scenario, self.tls));
+            let listener =
+                Listener::new(self.address, Audience::Anyone, server, security, call_sender)?;
             let (url, kubeconfig) = (listener.url(), listener.kubeconfig());
             let service = Service {
                 listener,

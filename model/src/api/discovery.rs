@@ -116,7 +116,8 @@ fn resources() -> Value {
 /// Just what kubectl looks for: that the server validates fields, and which patch to send. Each kind is
 /// a group, a version, a name and the path of one object.
 pub(crate) fn open_api<'a>(kinds: impl IntoIterator<Item = ([&'a str; 3], String)>) -> Value {
-    let mut document = json!({"openapi": "3.0.0", "info": {"title": "watchcheck", "version": "v1"}});
+    let mut document =
+        json!({"openapi": "3.0.0", "info": {"title": "watchcheck", "version": "v1"}});
     for ([group, version, name], path) in kinds {
         let kind = json!({"group": group, "version": version, "kind": name});
         document["paths"][path]["patch"] = json!({

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::kinds::version_of;
 use super::{Cluster, Kind};
 use crate::Status;
-use crate::api::{AGGREGATED_DISCOVERY, Answer, Head, open_api, server_version, wants_aggregated_discovery};
+use crate::api::{
+    AGGREGATED_DISCOVERY, Answer, Head, open_api, server_version, wants_aggregated_discovery,
+};
 
 const VERBS: [&str; 8] =
     ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];

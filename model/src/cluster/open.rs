@@ -73,7 +73,9 @@ impl OpenCluster {
     pub fn close_watches(&mut self, now: Millis) -> Option<Millis> {
         for OpenWatch { id, watch, .. } in self.watches.extract_if(.., |it| it.closes_at <= now) {
             let last = watch.bookmark(&self.cluster).map(|it| Delivery::Line(it.line()));
-            self.output.deliveries.extend(last.into_iter().chain([Delivery::Close]).map(|it| (id, it)));
+            self.output
+                .deliveries
+                .extend(last.into_iter().chain([Delivery::Close]).map(|it| (id, it)));
         }
         self.watches.iter().map(|open| open.closes_at).min()
     }
@@ -110,15 +112,17 @@ impl OpenCluster {
             Err(_) => (head.method.as_str().to_lowercase(), head.uri.path().into()),
         };
         let answer = call.and_then(|call| match &call.verb {
-            Verb::Watch(request) => match self.cluster.watch(&call, request, self.cluster.version()) {
-                Ok(watch) => {
-                    let closes_at = ClusterWatch::closing_time(request, self.now);
-                    self.watches.push(OpenWatch { id, watch, closes_at });
-                    Ok(Answer::open_watch())
+            Verb::Watch(request) => {
+                match self.cluster.watch(&call, request, self.cluster.version()) {
+                    Ok(watch) => {
+                        let closes_at = ClusterWatch::closing_time(request, self.now);
+                        self.watches.push(OpenWatch { id, watch, closes_at });
+                        Ok(Answer::open_watch())
+                    }
+                    Err(Refusal::InStream(error)) => Ok(failed_watch(error)),
+                    Err(Refusal::Http(refusal)) => Err(refusal),
                 }
-                Err(Refusal::InStream(error)) => Ok(failed_watch(error)),
-                Err(Refusal::Http(refusal)) => Err(refusal),
-            },
+            }
             _ => self.cluster.perform(&call).map(|success| success.answer()),
         });
         let detail = match &answer {

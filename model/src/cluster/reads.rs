@@ -9,8 +9,8 @@ use super::refusal::unmodelled;
 use super::{Call, Cluster, Document, Outcome, Success};
 use crate::api::{Encoder, encode_token, field_value};
 use crate::{
-    ChangeKind, FieldSelector, Key, Marker, Millis, Refusal, Reply, Request, Server, Status, Version,
-    Watch, WatchEvent,
+    ChangeKind, FieldSelector, Key, Marker, Millis, Refusal, Reply, Request, Server, Status,
+    Version, Watch, WatchEvent,
 };
 
 /// How long a server keeps a watch that names no time.

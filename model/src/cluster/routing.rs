@@ -10,7 +10,8 @@ use super::patch::PatchFormat;
 use super::refusal::unmodelled;
 use super::{Call, Cluster, Kind, Verb};
 use crate::api::{
-    ApiPath, BODY_BYTES_MAX, Head, PROTOBUF, decode_query, method_not_allowed, protobuf_to_json, too_large, wants_metadata_only,
+    ApiPath, BODY_BYTES_MAX, Head, PROTOBUF, decode_query, method_not_allowed, protobuf_to_json,
+    too_large, wants_metadata_only,
 };
 use crate::{Key, Numerals, Status};
 

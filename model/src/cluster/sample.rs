@@ -64,11 +64,13 @@ impl Cluster {
         let (Some(_), Ok((kind, key))) = (&sample.place, self.locate(&sample.object)) else {
             return Ok(());
         };
-        let create = Call::new(Verb::Create, &kind, &key, "", without_server_fields(&sample.object));
+        let create =
+            Call::new(Verb::Create, &kind, &key, "", without_server_fields(&sample.object));
         // Even a dry run draws a UID.
         match self.clone().perform(&Call { strict: true, dry_run: true, ..create }) {
             Err(no) if matches!(no.code, 400 | 422) => {
-                Err(sample.blame(format!("the cluster refuses {} {key}: {}", kind.label, no.message)))
+                Err(sample
+                    .blame(format!("the cluster refuses {} {key}: {}", kind.label, no.message)))
             }
             _ => Ok(()),
         }

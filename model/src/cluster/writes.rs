@@ -4,6 +4,8 @@ mod checks;
 mod definitions;
 mod own_fields;
 
+pub(crate) use own_fields::drop_generated_selector;
+
 use std::sync::Arc;
 
 use http::StatusCode;

@@ -115,7 +115,9 @@ impl fmt::Display for Abort {
                 write!(f, "it panics at {place}: {message}")
             }
             Self::Stopped(Stop::Finished) => write!(f, "it ends, although no call has failed"),
-            Self::Stopped(Stop::Crashed(how)) => write!(f, "it ends, although no call has failed ({how})"),
+            Self::Stopped(Stop::Crashed(how)) => {
+                write!(f, "it ends, although no call has failed ({how})")
+            }
             Self::Stopped(_) => write!(f, "it never waits"),
             Self::Restless(object) => write!(f, "{object} keeps changing"),
             Self::Flood(call) => {

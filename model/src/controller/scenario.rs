@@ -140,7 +140,9 @@ impl Disturbance {
         let about = match &self.effect {
             Effect::Lag(kind) | Effect::Skip(kind) => format!(" {kind}"),
             Effect::Rewind(step) => format!(" {step}"),
-            Effect::Rival(act, object) => format!(" {} {object}", format!("{act:?}").to_lowercase()),
+            Effect::Rival(act, object) => {
+                format!(" {} {object}", format!("{act:?}").to_lowercase())
+            }
             _ => String::new(),
         };
         let call = match &self.moment.call {

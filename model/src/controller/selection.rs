@@ -27,7 +27,11 @@ impl FromStr for Selection {
         let (kind, place) = match text.split_whitespace().collect::<Vec<_>>()[..] {
             [kind] => (kind, "*"),
             [kind, place] if !place.trim_end_matches('*').contains('*') => (kind, place),
-            _ => return Err(format!("{text:?} must be like \"Pod\", \"Pod default/x\" or \"Pod default/x-*\"")),
+            _ => {
+                return Err(format!(
+                    "{text:?} must be like \"Pod\", \"Pod default/x\" or \"Pod default/x-*\""
+                ));
+            }
         };
         Ok(Self { kind: kind.into(), place: place.into(), having: json!({}) })
     }
@@ -103,7 +107,9 @@ fn contains(actual: &Value, wanted: &Value) -> bool {
     match wanted {
         Value::Object(_) => members(wanted).all(|(name, it)| contains(&actual[name], it)),
         Value::Array(all) if all.is_empty() => items(actual).is_empty(),
-        Value::Array(all) => all.iter().all(|it| items(actual).iter().any(|item| contains(item, it))),
+        Value::Array(all) => {
+            all.iter().all(|it| items(actual).iter().any(|item| contains(item, it)))
+        }
         _ => actual == wanted,
     }
 }
@@ -112,9 +118,9 @@ fn first_lack(path: &str, actual: &Value, wanted: &Value) -> Option<String> {
     let field = path.trim_start_matches('.');
     match (actual, wanted) {
         _ if contains(actual, wanted) => None,
-        (_, Value::Object(all)) => {
-            all.iter().find_map(|(name, it)| first_lack(&format!("{path}.{name}"), &actual[name], it))
-        }
+        (_, Value::Object(all)) => all
+            .iter()
+            .find_map(|(name, it)| first_lack(&format!("{path}.{name}"), &actual[name], it)),
         (Value::Null, _) => Some(format!("no {field}, and not {wanted}")),
         _ => Some(format!("{field} = {:.200}, and not {wanted}", actual.to_string())),
     }

@@ -112,7 +112,10 @@ impl Setup {
     pub fn cluster(&self) -> Result<Cluster, String> {
         let mut cluster = Cluster::new(self.origin);
         cluster.give(&self.given)?;
-        self.workload.iter().flat_map(WorkloadStep::samples).try_for_each(|it| cluster.proofread(it))?;
+        self.workload
+            .iter()
+            .flat_map(WorkloadStep::samples)
+            .try_for_each(|it| cluster.proofread(it))?;
         Ok(cluster)
     }
 }

@@ -161,7 +161,10 @@ impl ClusterTrace {
     /// Whether this entry is a rest, or what was found at one.
     #[doc(hidden)]
     pub fn is_at_rest(&self, entry: usize) -> bool {
-        matches!(self.entries[entry].1, Happening::Rest(..) | Happening::Unmet { is_goal: true, .. })
+        matches!(
+            self.entries[entry].1,
+            Happening::Rest(..) | Happening::Unmet { is_goal: true, .. }
+        )
     }
 
     /// The end of a process's stderr, if its exit ended the run.

@@ -20,7 +20,9 @@ impl Choice {
     /// A shard goes by names and not by places, since real time may give it a slightly different list.
     pub(super) fn among(&self, offers: &[Offer]) -> Result<Vec<Offer>, Error> {
         let names: Vec<_> = offers.iter().map(|offer| offer.disturbance.name()).collect();
-        if let Some(stray) = self.names.iter().find(|given| !names.iter().any(|it| selects(given, it, &names))) {
+        if let Some(stray) =
+            self.names.iter().find(|given| !names.iter().any(|it| selects(given, it, &names)))
+        {
             let near = nearest(stray, names.iter().map(String::as_str));
             let hint = near.map(|near| format!("did you mean {near}? ")).unwrap_or_default();
             return Err(Error(format!("no case is called {stray:?}; {hint}`--list` shows them")));
@@ -31,7 +33,12 @@ impl Choice {
             (self.names.is_empty() || self.names.iter().any(|given| selects(given, name, &names)))
                 && self.has_item(hasher.finish() >> 8)
         };
-        Ok(offers.iter().zip(&names).filter(|(_, name)| is_chosen(name)).map(|(it, _)| it.clone()).collect())
+        Ok(offers
+            .iter()
+            .zip(&names)
+            .filter(|(_, name)| is_chosen(name))
+            .map(|(it, _)| it.clone())
+            .collect())
     }
 
     pub(super) fn has_item(&self, item: u64) -> bool {

@@ -11,7 +11,9 @@ use watchcheck_harness::foreign::{ForeignController, NoRecording};
 use watchcheck_harness::http::Security;
 use watchcheck_harness::{millis, origin_now, read_manifests};
 use watchcheck_model::cluster::{Actor, Sample};
-use watchcheck_model::controller::{self as model, ClusterTrace, ControllerRun, Pace, Setup, WorkloadStep};
+use watchcheck_model::controller::{
+    self as model, ClusterTrace, ControllerRun, Pace, Setup, WorkloadStep,
+};
 
 use super::choice::Choice;
 use super::player::{Clock, Player, Stage};
@@ -84,11 +86,16 @@ impl ControllerCommand {
     }
 
     fn search(self) -> Result<ControllerSearch, Error> {
-        let read = |path: &PathBuf| -> Result<Vec<Sample>, Error> { read_manifests(path).map_err(Error) };
+        let read =
+            |path: &PathBuf| -> Result<Vec<Sample>, Error> { read_manifests(path).map_err(Error) };
         let (patience, lag) = (millis(self.patience), millis(self.lag));
         let mut setup = Setup {
             given: self.given.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat(),
-            workload: self.applied.iter().map(|it| read(it).map(WorkloadStep::Apply)).collect::<Result<_, _>>()?,
+            workload: self
+                .applied
+                .iter()
+                .map(|it| read(it).map(WorkloadStep::Apply))
+                .collect::<Result<_, _>>()?,
             pace: Pace { patience, lag, restart: lag },
             origin: origin_now(),
             ..Setup::default()
@@ -107,7 +114,10 @@ impl ControllerCommand {
             Some(file) => workload::add(file, &mut search)?,
             None => search.setup.finish_workload(),
         }
-        let skipped = self.skipped.iter().map(|rule| rule_among("controller rule", controller_rules().collect(), rule));
+        let skipped = self
+            .skipped
+            .iter()
+            .map(|rule| rule_among("controller rule", controller_rules().collect(), rule));
         search.skipped = skipped.collect::<Result<_, _>>()?;
         (search.is_strict, search.known) = (self.strict, self.known);
         Ok(search)
@@ -117,7 +127,8 @@ impl ControllerCommand {
 impl ControllerSearch {
     fn trying(mut self, cases: ControllerCases) -> Self {
         self.choice = Choice { names: cases.names, shard: cases.shard };
-        (self.cases, self.seed, self.has_late_calls) = (cases.combinations, cases.seed, cases.late_calls);
+        (self.cases, self.seed, self.has_late_calls) =
+            (cases.combinations, cases.seed, cases.late_calls);
         self.monitor = cases.monitor;
         self
     }
@@ -130,7 +141,8 @@ impl Player for Process {
             cluster.set_epoch(origin_now().epoch);
             ControllerRun::new(stage.setup.clone(), cluster, scenario)
         };
-        let play = || self.controller.play(&make_run, stage.played, &|| self.is_over() != Ok(false));
+        let play =
+            || self.controller.play(&make_run, stage.played, &|| self.is_over() != Ok(false));
         let mut tries = std::iter::repeat_with(play).take(TRIES);
         let why = match tries.find(|outcome| !matches!(outcome, Err(NoRecording::Starved))) {
             Some(Ok(trace)) => {

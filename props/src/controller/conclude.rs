@@ -26,7 +26,10 @@ pub(super) fn report(search: &ControllerSearch, tally: &Tally, took: Duration) -
     let mut settings = vec![("cases", search.cases.into()), ("seed", search.seed.into())];
     if search.player.clock() == Clock::Real {
         let pace = search.setup.pace;
-        settings.extend([("patience", seconds(pace.patience).into()), ("lag", seconds(pace.lag).into())]);
+        settings.extend([
+            ("patience", seconds(pace.patience).into()),
+            ("lag", seconds(pace.lag).into()),
+        ]);
     }
     let names = &search.choice.names;
     settings.extend((!names.is_empty()).then(|| ("only", names.join(", ").into())));
@@ -42,9 +45,12 @@ pub(super) fn report(search: &ControllerSearch, tally: &Tally, took: Duration) -
     report.findings.extend(tally.sightings.values().map(|sighting| finding(search, sighting)));
     if tally.effort.has_all_singles && !report.is_part() {
         let unseen = search.known.iter().filter(|known| {
-            known.subject == *name && report.findings.iter().all(|it| !known.matches(&it.rule, &it.cause))
+            known.subject == *name
+                && report.findings.iter().all(|it| !known.matches(&it.rule, &it.cause))
         });
-        let unseen: Vec<_> = unseen.map(|known| format!("no case showed the known finding {}", known.id())).collect();
+        let unseen: Vec<_> = unseen
+            .map(|known| format!("no case showed the known finding {}", known.id()))
+            .collect();
         report.notes.extend(unseen);
     }
     for rule in controller_rules() {
@@ -96,7 +102,8 @@ fn finding(
             .collect(),
         expected: violation.expected.clone(),
         actual: violation.actual.clone(),
-        evidence: [evidence(trace, violation.entry), remarks(search, trace, violation.entry)].concat(),
+        evidence: [evidence(trace, violation.entry), remarks(search, trace, violation.entry)]
+            .concat(),
         scenario_text: Some(format!("# {title}\n{}", super::ControllerScenario(scenario.clone()))),
         ..Finding::new(&search.name, violation.rule, &violation.cause)
     }
@@ -140,7 +147,8 @@ fn remarks(search: &ControllerSearch, trace: &ClusterTrace, entry: usize) -> Vec
             format!("A rest is at most {waited} with no change. If the controller retries later than that, raise --patience.")
         }),
     };
-    let stderr: Vec<_> = trace.last_words().lines().map(|line| format!("stderr: {line:.200}")).collect();
+    let stderr: Vec<_> =
+        trace.last_words().lines().map(|line| format!("stderr: {line:.200}")).collect();
     let last_words = stderr[stderr.len().saturating_sub(LAST_WORDS_LINES)..].iter().cloned();
     remark.into_iter().chain(last_words).map(EvidenceLine::remark).collect()
 }

@@ -27,7 +27,8 @@ pub(super) fn shrink_and_confirm(
     sightings.retain(|it| clock == Clock::Virtual || !search.knows(&it.violation));
     let patience = pace.patience * if clock == Clock::Real { MORE_PATIENCE } else { 1 };
     let setup = Setup { pace: Pace { patience, ..pace }, ..Setup::clone(&trials.setup) };
-    let fresh: Vec<_> = (0..RERUNS).map(|_| trials.repeated_with(setup.clone())).collect::<Result<_, _>>()?;
+    let fresh: Vec<_> =
+        (0..RERUNS).map(|_| trials.repeated_with(setup.clone())).collect::<Result<_, _>>()?;
     trials.each(&sightings, |sighting| {
         let confirmed = match clock {
             Clock::Virtual => on_virtual_time(trials, &fresh, sighting),
@@ -40,9 +41,12 @@ pub(super) fn shrink_and_confirm(
             return;
         }
         tally.sightings.remove(&id);
-        let (what, would_fail) = (&violation.actual, search.is_strict || violation.level == Level::Must);
+        let (what, would_fail) =
+            (&violation.actual, search.is_strict || violation.level == Level::Must);
         match clock {
-            Clock::Virtual => tally.doubts.insert(format!("{BY_CHANCE}: once and not again, {what} ({})", id.0)),
+            Clock::Virtual => {
+                tally.doubts.insert(format!("{BY_CHANCE}: once and not again, {what} ({})", id.0))
+            }
             Clock::Real if would_fail => tally.doubts.insert(unconfirmed(sighting)),
             Clock::Real => tally.notes.insert(unconfirmed(sighting)),
         };
@@ -51,23 +55,28 @@ pub(super) fn shrink_and_confirm(
 }
 
 fn on_virtual_time(trials: &Trials, fresh: &[Trials], sighting: &Sighting) -> Option<Sighting> {
-    let again = fresh.iter().filter_map(|trials| sighting.shown_by(trials.judge(sighting.scenario())));
+    let again =
+        fresh.iter().filter_map(|trials| sighting.shown_by(trials.judge(sighting.scenario())));
     let is_confirmed = again.take(CONFIRMATIONS).count() == CONFIRMATIONS;
     let steps = trials.setup.workload.len();
-    is_confirmed.then(|| shrunk(trials, sighting, |it| [fewer(it), shorter(it), fewer_steps(it, steps)].concat()))
+    is_confirmed.then(|| {
+        shrunk(trials, sighting, |it| [fewer(it), shorter(it), fewer_steps(it, steps)].concat())
+    })
 }
 
 /// Each try costs seconds, so the only steps left out are those after the mistake. The search has kept
 /// the shortest single disturbance already.
 fn on_real_time(trials: &Trials, fresh: &[Trials], sighting: &Sighting) -> Option<Sighting> {
     let is_combination = |scenario: &ControllerScenario| scenario.disturbances.len() > 1;
-    let sighting = shrunk(trials, sighting, |it| if is_combination(it) { fewer(it) } else { Vec::new() });
+    let sighting =
+        shrunk(trials, sighting, |it| if is_combination(it) { fewer(it) } else { Vec::new() });
     let (whole, mut brief) = (sighting.scenario(), sighting.scenario().clone());
     if let Some(step) = sighting.judged.trace.step_resting_after(sighting.violation.entry) {
         brief.without.extend(step + 1..=trials.setup.workload.len());
     }
     let rerun = |runs: Vec<(&Trials, &ControllerScenario)>| {
-        let shown = trials.each(&runs, |(trials, scenario)| sighting.shown_by(trials.judge(scenario)));
+        let shown =
+            trials.each(&runs, |(trials, scenario)| sighting.shown_by(trials.judge(scenario)));
         shown.into_iter().flatten()
     };
     let (first, later) = fresh.split_at(CONFIRMATIONS);
@@ -87,7 +96,10 @@ fn unconfirmed(Sighting { judged, violation, .. }: &Sighting) -> String {
         true => "; if the controller just retries late, raise --patience",
         false => "",
     };
-    format!("{case} showed {}: {}, and reruns did not{advice}", violation.rule.name, violation.cause)
+    format!(
+        "{case} showed {}: {}, and reruns did not{advice}",
+        violation.rule.name, violation.cause
+    )
 }
 
 fn shrunk(
@@ -97,7 +109,8 @@ fn shrunk(
 ) -> Sighting {
     let mut best = sighting.clone();
     loop {
-        let mut candidates = plainer(best.scenario()).into_iter().filter(|it| it != best.scenario());
+        let mut candidates =
+            plainer(best.scenario()).into_iter().filter(|it| it != best.scenario());
         match candidates.find_map(|candidate| best.shown_by(trials.judge(&candidate))) {
             Some(better) => best = better,
             None => return best,

@@ -5,7 +5,9 @@ use std::thread;
 
 use watchcheck_harness::{ControllerSubject, Watchdog};
 use watchcheck_model::cluster::Cluster;
-use watchcheck_model::controller::{ClusterTrace, ControllerRun, ControllerScenario, Played, Setup};
+use watchcheck_model::controller::{
+    ClusterTrace, ControllerRun, ControllerScenario, Played, Setup,
+};
 
 use crate::Error;
 

@@ -1,7 +1,9 @@
 //! Plays the undisturbed run several times, to learn what differs by itself.
 
 use watchcheck_model::cluster::Origin;
-use watchcheck_model::controller::{Abort, ClusterTrace, ControllerScenario, Selection, Setup, learn_variation};
+use watchcheck_model::controller::{
+    Abort, ClusterTrace, ControllerScenario, Selection, Setup, learn_variation,
+};
 
 use super::player::Clock;
 use super::trials::Trials;
@@ -42,7 +44,10 @@ pub(super) enum Premise {
 }
 
 /// Each premise comes with its place in a file, if it has one.
-pub(super) fn learn(mut trials: Trials, premises: &[(Option<String>, Premise)]) -> Result<Reference, Error> {
+pub(super) fn learn(
+    mut trials: Trials,
+    premises: &[(Option<String>, Premise)],
+) -> Result<Reference, Error> {
     let (undisturbed, mut chance, mut varies) = (ControllerScenario::default(), None, None);
     for _ in 0..ROUNDS_MAX {
         let first = trials.play(&undisturbed);
@@ -50,7 +55,9 @@ pub(super) fn learn(mut trials: Trials, premises: &[(Option<String>, Premise)]) 
         match first.abort() {
             Some(Abort::BadTest(why)) => return Err(Error(why.clone())),
             Some(_) => return Ok(Reference { trials, chance, doubt: None }),
-            None => premises.iter().try_for_each(|(place, premise)| premise.check(place.as_deref(), &first))?,
+            None => premises
+                .iter()
+                .try_for_each(|(place, premise)| premise.check(place.as_deref(), &first))?,
         }
         let mut setup = Setup::clone(&trials.setup);
         let others = trials.each(&SALTS, |&salt| {
@@ -68,7 +75,8 @@ pub(super) fn learn(mut trials: Trials, premises: &[(Option<String>, Premise)]) 
             // On real time the order of calls is always chance.
             let lines = variation.first_lines.filter(|_| trials.player().clock() == Clock::Virtual);
             let lines = lines.map(|[a, b]| format!("one run has `{a}` where another has `{b}`"));
-            let fields = variation.masks.first().map(|field| format!("{field} differs between two runs"));
+            let fields =
+                variation.masks.first().map(|field| format!("{field} differs between two runs"));
             chance = chance.or(fields.clone().or(lines).filter(|_| salt == 0));
             varies = varies.or(variation.beyond_masks).or(fields);
             variation.masks.into_iter().for_each(|mask| _ = setup.varying.insert(mask));
@@ -85,10 +93,15 @@ impl Premise {
     fn check(&self, place: Option<&str>, undisturbed: &ClusterTrace) -> Result<(), Error> {
         let problem = match self {
             Self::Mask(mask) => stray_mask(mask, &undisturbed.kinds()),
-            Self::Exists(selection) => (!selection.is_met_in(undisturbed))
-                .then(|| "the undisturbed run never has an object that fits `object` and `when`".into()),
-            Self::ExistsAtRest(selection) => (!selection.is_met_at_rest_in(undisturbed))
-                .then(|| "no rest of the undisturbed run has an object that fits `object` and `when`".into()),
+            Self::Exists(selection) => (!selection.is_met_in(undisturbed)).then(|| {
+                "the undisturbed run never has an object that fits `object` and `when`".into()
+            }),
+            Self::ExistsAtRest(selection) => {
+                (!selection.is_met_at_rest_in(undisturbed)).then(|| {
+                    "no rest of the undisturbed run has an object that fits `object` and `when`"
+                        .into()
+                })
+            }
         };
         let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
         problem.map_or(Ok(()), |problem| Err(Error(place + &problem)))
@@ -101,5 +114,7 @@ fn stray_mask(mask: &str, kinds: &[&str]) -> Option<String> {
     }
     let near = nearest(mask.split('.').next().unwrap_or_default(), kinds.iter().copied());
     let example = near.or(kinds.last().copied()).unwrap_or("App");
-    Some(format!("the mask {mask:?} must begin with a kind that the cluster holds, as in \"{example}.status.note\""))
+    Some(format!(
+        "the mask {mask:?} must begin with a kind that the cluster holds, as in \"{example}.status.note\""
+    ))
 }

@@ -11,7 +11,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use watchcheck_harness::{ControllerHang, Watchdog};
 use watchcheck_model::Rule;
 use watchcheck_model::controller::{
-    ClusterTrace, ControllerScenario, ControllerViolation, Disturbance, Effect, Offer, Setup, offers,
+    ClusterTrace, ControllerScenario, ControllerViolation, Disturbance, Effect, Offer, Setup,
+    offers,
 };
 
 use super::choice::Choice;
@@ -124,7 +125,12 @@ impl ControllerSearch {
         reference::learn(Trials::new(&self.player, watchdog, self.setup.clone())?, &self.premises)
     }
 
-    fn work(&self, watchdog: &Watchdog, task: &Task, tally: &Mutex<Tally>) -> Result<ClusterTrace, Error> {
+    fn work(
+        &self,
+        watchdog: &Watchdog,
+        task: &Task,
+        tally: &Mutex<Tally>,
+    ) -> Result<ClusterTrace, Error> {
         let reference = self.learn(watchdog)?;
         let trials = &reference.trials;
         let first = match task {
@@ -134,12 +140,17 @@ impl ControllerSearch {
         tally.lock().begin(self, &reference, &first);
         let trace = &first.trace;
         match task {
-            Task::Search if trace.abort().is_none() && trace.write_count() > 0 && reference.doubt.is_none() => {
+            Task::Search
+                if trace.abort().is_none()
+                    && trace.write_count() > 0
+                    && reference.doubt.is_none() =>
+            {
                 self.narrowed_by(&first, tally).disturb(trials, trace, tally)?;
             }
             Task::Run(_) if let Some(missed) = trace.missed_disturbance() => {
                 let step = missed.moment.step;
-                let doubt = format!("in step {step} the moment never came for this: {missed}\n{trace}");
+                let doubt =
+                    format!("in step {step} the moment never came for this: {missed}\n{trace}");
                 tally.lock().doubts.insert(doubt);
             }
             _ => {}
@@ -157,7 +168,8 @@ impl ControllerSearch {
     /// On real time a race may decide whether a call is made, so a moment gets a second chance to come.
     fn judge_whole(&self, trials: &Trials, scenario: &ControllerScenario) -> Judged {
         let judged = trials.judge(scenario);
-        let is_worth_repeating = judged.trace.missed_disturbance().is_some() && judged.violations.is_empty();
+        let is_worth_repeating =
+            judged.trace.missed_disturbance().is_some() && judged.violations.is_empty();
         match self.player.clock() {
             Clock::Real if is_worth_repeating => trials.judge(scenario),
             _ => judged,
@@ -167,7 +179,8 @@ impl ControllerSearch {
     /// A controller that loops even when undisturbed has failed, and each of its runs is slow.
     fn narrowed_by(&self, undisturbed: &Judged, tally: &Mutex<Tally>) -> Self {
         let is_new_loop = |violation: &ControllerViolation| {
-            violation.rule.name == "comes-to-rest" && !self.knows(violation)
+            violation.rule.name == "comes-to-rest"
+                && !self.knows(violation)
                 && !self.skipped.contains(&violation.rule)
         };
         if self.cases == 0 || !undisturbed.violations.iter().any(is_new_loop) {
@@ -180,7 +193,12 @@ impl ControllerSearch {
         Self { cases: 0, ..self.clone() }
     }
 
-    fn disturb(&self, trials: &Trials, undisturbed: &ClusterTrace, tally: &Mutex<Tally>) -> Result<(), Error> {
+    fn disturb(
+        &self,
+        trials: &Trials,
+        undisturbed: &ClusterTrace,
+        tally: &Mutex<Tally>,
+    ) -> Result<(), Error> {
         let singles = self.choice.among(&self.offers(undisturbed))?;
         let count = singles.len() as u64;
         let batches = (0..self.cases.div_ceil(BATCH)).filter(|batch| self.choice.has_item(*batch));
@@ -200,18 +218,24 @@ impl ControllerSearch {
             };
             match singles.get(item as usize) {
                 _ if is_cut_off() => None,
-                Some(offer) => judge(&adding(undisturbed, offer.disturbance.clone())).missed_disturbance().cloned(),
+                Some(offer) => judge(&adding(undisturbed, offer.disturbance.clone()))
+                    .missed_disturbance()
+                    .cloned(),
                 None => {
                     self.combine(trials, undisturbed, &singles, item - count, judge);
                     None
                 }
             }
         });
-        let (missed, is_cut_off): (Vec<_>, _) = (missed.into_iter().flatten().collect(), is_cut_off());
+        let (missed, is_cut_off): (Vec<_>, _) =
+            (missed.into_iter().flatten().collect(), is_cut_off());
         let mut tally = tally.lock();
-        tally.effort.has_all_singles = tally.effort.singles >= count && !is_cut_off && self.choice.names.is_empty();
+        tally.effort.has_all_singles =
+            tally.effort.singles >= count && !is_cut_off && self.choice.names.is_empty();
         if tally.spins >= SPINS_MAX {
-            tally.doubts.insert(format!("the search ended after {SPINS_MAX} runs in which the controller spun"));
+            tally.doubts.insert(format!(
+                "the search ended after {SPINS_MAX} runs in which the controller spun"
+            ));
         }
         if let Some(first) = missed.first() {
             let (cases, name) = (counted(missed.len() as u64, "single disturbance"), first.name());

@@ -42,9 +42,13 @@ pub(super) struct Sighting {
     rank: (Level, usize, u64),
 }
 
-
 impl Tally {
-    pub(super) fn begin(&mut self, search: &ControllerSearch, reference: &Reference, first: &Judged) {
+    pub(super) fn begin(
+        &mut self,
+        search: &ControllerSearch,
+        reference: &Reference,
+        first: &Judged,
+    ) {
         let Setup { masks, varying, .. } = &*reference.trials.setup;
         self.effort.masks = masks
             .iter()
@@ -59,21 +63,18 @@ impl Tally {
         match (&reference.doubt, &reference.chance) {
             (Some(Doubt::Unplayed(why)), _) => _ = self.doubts.insert(why.clone()),
             (Some(Doubt::Varies(how)), _) => {
-                _ = self.doubts.insert(format!(
-                    "{BY_CHANCE}, so its runs cannot be compared: {how}"
-                ))
+                _ = self
+                    .doubts
+                    .insert(format!("{BY_CHANCE}, so its runs cannot be compared: {how}"))
             }
             (None, Some(how)) => {
-                _ = self
-                    .notes
-                    .insert(format!("{BY_CHANCE}, so a replay may differ: {how}"))
+                _ = self.notes.insert(format!("{BY_CHANCE}, so a replay may differ: {how}"))
             }
             (None, None) => {}
         }
         if first.trace.write_count() == 0 && first.trace.abort().is_none() {
             self.doubts.insert(
-                "the controller never wrote anything: apply an object that it acts on"
-                    .into(),
+                "the controller never wrote anything: apply an object that it acts on".into(),
             );
         }
         if first.trace.writes_only_finalizers() {
@@ -97,9 +98,9 @@ impl Tally {
         match trace.abort() {
             Some(Abort::Stopped(Stop::Spun)) => self.spins += 1,
             Some(Abort::Blocked(_)) if is_explained => {}
-            Some(abort @ (Abort::Blocked(_) | Abort::BadTest(_) | Abort::Limit(_) | Abort::Void(_))) => {
-                _ = self.doubts.insert(abort.to_string())
-            }
+            Some(
+                abort @ (Abort::Blocked(_) | Abort::BadTest(_) | Abort::Limit(_) | Abort::Void(_)),
+            ) => _ = self.doubts.insert(abort.to_string()),
             _ => {}
         }
         if number == 0 && trace.abort().is_some() && disturbances.is_empty() {
@@ -108,7 +109,13 @@ impl Tally {
         }
         for violation in judged.violations.iter().filter(|it| !search.skipped.contains(&it.rule)) {
             let rank = (violation.level, disturbances.iter().map(|it| 3 + it.across).sum(), number);
-            let new = |hits, others| Sighting { judged: judged.clone(), violation: violation.clone(), hits, others, rank };
+            let new = |hits, others| Sighting {
+                judged: judged.clone(),
+                violation: violation.clone(),
+                hits,
+                others,
+                rank,
+            };
             let id = (violation.rule.name, violation.cause.clone());
             let Some(sighting) = self.sightings.get_mut(&id) else {
                 self.sightings.insert(id, new(1, Vec::new()));

@@ -8,8 +8,8 @@ use watchcheck_harness::Watchdog;
 use watchcheck_model::Rule;
 use watchcheck_model::cluster::Cluster;
 use watchcheck_model::controller::{
-    Abort, CONTROLLER_RULES, ClusterTrace, Comparison, ControllerScenario, ControllerViolation, Setup,
-    baselines, judge_controller,
+    Abort, CONTROLLER_RULES, ClusterTrace, Comparison, ControllerScenario, ControllerViolation,
+    Setup, baselines, judge_controller,
 };
 
 use super::player::{Clock, Player, Stage};
@@ -39,8 +39,13 @@ pub(super) struct Judged {
 }
 
 impl Trials {
-    pub(super) fn new(player: &Arc<dyn Player>, watchdog: &Watchdog, setup: Setup) -> Result<Self, Error> {
-        let (player, watchdog, cluster) = (player.clone(), watchdog.clone(), setup.cluster().map_err(Error)?);
+    pub(super) fn new(
+        player: &Arc<dyn Player>,
+        watchdog: &Watchdog,
+        setup: Setup,
+    ) -> Result<Self, Error> {
+        let (player, watchdog, cluster) =
+            (player.clone(), watchdog.clone(), setup.cluster().map_err(Error)?);
         let (baselines, earlier) = Default::default();
         Ok(Self { player, watchdog, setup: Arc::new(setup), cluster, baselines, earlier })
     }
@@ -60,7 +65,11 @@ impl Trials {
     }
 
     /// Maps items that each play a run. Real time passes for all of them together.
-    pub(super) fn each<T: Sync, U: Send>(&self, items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    pub(super) fn each<T: Sync, U: Send>(
+        &self,
+        items: &[T],
+        map: impl Fn(&T) -> U + Sync,
+    ) -> Vec<U> {
         match self.player.clock() {
             Clock::Virtual => items.iter().map(map).collect(),
             Clock::Real => map_at_once(items, self.player.jobs(), map),
@@ -70,9 +79,16 @@ impl Trials {
     /// One that others are compared with is played only once.
     pub(super) fn play(&self, scenario: &ControllerScenario) -> Arc<ClusterTrace> {
         let played = |scenario: &ControllerScenario| {
-            [&self.baselines, &self.earlier].iter().find_map(|it| it.lock().get(scenario)?.get().cloned())
+            [&self.baselines, &self.earlier]
+                .iter()
+                .find_map(|it| it.lock().get(scenario)?.get().cloned())
         };
-        let stage = Stage { watchdog: &self.watchdog, setup: &self.setup, cluster: &self.cluster, played: &played };
+        let stage = Stage {
+            watchdog: &self.watchdog,
+            setup: &self.setup,
+            cluster: &self.cluster,
+            played: &played,
+        };
         let play = || Arc::new(self.player.play(&stage, scenario));
         if !scenario.is_baseline() {
             return play();
@@ -85,13 +101,16 @@ impl Trials {
     pub(super) fn judge(&self, scenario: &ControllerScenario) -> Judged {
         let trace = self.play(scenario);
         let undisturbed = ControllerScenario { disturbances: Vec::new(), ..scenario.clone() };
-        let others = self.each(&[vec![undisturbed], baselines(&trace)].concat(), |it| self.play(it));
+        let others =
+            self.each(&[vec![undisturbed], baselines(&trace)].concat(), |it| self.play(it));
         let void = others.iter().chain([&trace]).find_map(|it| match it.abort()? {
             Abort::Void(why) => Some(ClusterTrace::void(scenario, why.clone())),
             _ => None,
         });
         match void {
-            Some(void) => Judged { trace: Arc::new(void), violations: Vec::new(), exercised: Vec::new() },
+            Some(void) => {
+                Judged { trace: Arc::new(void), violations: Vec::new(), exercised: Vec::new() }
+            }
             None => Judged::of(&self.setup, trace, &others[1..], &others[0]),
         }
     }

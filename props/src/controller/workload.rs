@@ -98,18 +98,27 @@ pub(super) fn add(path: &Path, search: &mut ControllerSearch) -> Result<(), Erro
     }
     for (span, Reaction { object, when, status }) in environment.into_iter().map(with_span) {
         let selection = select(&object, when).map_err(|why| at(&span, why))?;
-        setup.environment.push(selection.clone().giving_status(json(status).map_err(|why| at(&span, why))?));
+        setup
+            .environment
+            .push(selection.clone().giving_status(json(status).map_err(|why| at(&span, why))?));
         premises.push((Some(source.place(Some(span))), Premise::Exists(selection)));
     }
     for (span, Expectation { object, when, after, fields }) in expect.into_iter().map(with_span) {
         let selection = select(&object, when).map_err(|why| at(&span, why))?;
         let (fields, steps) = (json(fields).map_err(|why| at(&span, why))?, setup.workload.len());
         let name = match after {
-            Some(step) if step > steps => return Err(at(&span, format!("the workload has only {steps} steps"))),
+            Some(step) if step > steps => {
+                return Err(at(&span, format!("the workload has only {steps} steps")));
+            }
             Some(step) => format!("{object} after step {step}"),
-            None if fields == serde_json::json!({}) => return Err(at(&span, "this needs `fields` or `after`".into())),
+            None if fields == serde_json::json!({}) => {
+                return Err(at(&span, "this needs `fields` or `after`".into()));
+            }
             None => {
-                premises.push((Some(source.place(Some(span))), Premise::ExistsAtRest(selection.clone())));
+                premises.push((
+                    Some(source.place(Some(span))),
+                    Premise::ExistsAtRest(selection.clone()),
+                ));
                 object
             }
         };
@@ -123,8 +132,12 @@ impl Step {
     fn resolve(self, setup: &Setup, path: &Path, place: String) -> Result<WorkloadStep, String> {
         let sample = |object| vec![Sample { object, place: Some(place) }];
         Ok(match self {
-            Self::Apply { file } => WorkloadStep::Apply(read_manifests(&path.with_file_name("").join(file))?),
-            Self::Edit { object, set } => WorkloadStep::Apply(sample(merged(latest(setup, &object)?, json(set)?))),
+            Self::Apply { file } => {
+                WorkloadStep::Apply(read_manifests(&path.with_file_name("").join(file))?)
+            }
+            Self::Edit { object, set } => {
+                WorkloadStep::Apply(sample(merged(latest(setup, &object)?, json(set)?)))
+            }
             Self::Delete { object } => WorkloadStep::Delete(sample(latest(setup, &object)?)),
         })
     }
@@ -132,11 +145,13 @@ impl Step {
 
 /// The manifest that was last applied or given under this name.
 fn latest(setup: &Setup, name: &str) -> Result<Value, String> {
-    let samples = || setup.given.iter().chain(setup.workload.iter().flat_map(WorkloadStep::samples));
+    let samples =
+        || setup.given.iter().chain(setup.workload.iter().flat_map(WorkloadStep::samples));
     let found = samples().rfind(|sample| sample.name() == name.replace(" default/", " "));
     found.map(|sample| sample.object.clone()).ok_or_else(|| {
         let names: Vec<_> = samples().map(Sample::name).collect();
-        let example = nearest(name, names.iter().map(String::as_str)).or(names.last().map(String::as_str));
+        let example =
+            nearest(name, names.iter().map(String::as_str)).or(names.last().map(String::as_str));
         let hint = example.map(|it| format!(", as {it:?} is")).unwrap_or_default();
         format!("{name:?} must be given or applied before this step{hint}")
     })
@@ -153,7 +168,10 @@ fn select(object: &str, when: toml::Table) -> Result<Selection, String> {
 
 fn json(value: impl Into<toml::Value>) -> Result<Value, String> {
     Ok(match value.into() {
-        toml::Value::Table(table) => table.into_iter().map(|(name, it)| Ok((name, json(it)?))).collect::<Result<_, String>>()?,
+        toml::Value::Table(table) => table
+            .into_iter()
+            .map(|(name, it)| Ok((name, json(it)?)))
+            .collect::<Result<_, String>>()?,
         toml::Value::Array(items) => items.into_iter().map(json).collect::<Result<_, _>>()?,
         toml::Value::String(text) => text.into(),
         toml::Value::Integer(number) => number.into(),

@@ -56,8 +56,12 @@ impl KnownFile {
             |finding: &Finding| listed.iter().any(|k| k.identity() == finding.identity());
         let new = report.findings.iter().filter(|finding| !finding.known && !is_listed(finding));
         // A controller's scenario means nothing without its workload, so its entry has none.
-        let scenario = |finding: &Finding| finding.scenario_text.clone().filter(|_| !report.is_of_controller());
-        let entries = new.map(|finding| self.entry(finding, scenario(finding).as_deref())).collect::<Result<Vec<_>, _>>()?;
+        let scenario = |finding: &Finding| {
+            finding.scenario_text.clone().filter(|_| !report.is_of_controller())
+        };
+        let entries = new
+            .map(|finding| self.entry(finding, scenario(finding).as_deref()))
+            .collect::<Result<Vec<_>, _>>()?;
         if !entries.is_empty() || !self.path.exists() {
             self.append(&source.text, &entries.concat()).map_err(|error| self.unwritable(error))?;
         }

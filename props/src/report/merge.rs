@@ -105,7 +105,8 @@ impl Effort {
             let total = self.disturbances.entry(name).or_default();
             *total = total.saturating_add(count);
         }
-        let new: Vec<_> = other.masks.into_iter().filter(|mask| !self.masks.contains(mask)).collect();
+        let new: Vec<_> =
+            other.masks.into_iter().filter(|mask| !self.masks.contains(mask)).collect();
         self.masks.extend(new);
     }
 }

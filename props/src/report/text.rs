@@ -90,7 +90,10 @@ impl Report {
         if let Some(plan) = &self.plan {
             let profiles: Vec<_> = plan.profiles.iter().map(|profile| profile.name()).collect();
             let settings = plan.settings.iter().filter(|(name, _)| *name != "build");
-            let settings = settings.map(|(name, value)| format!("{name} {value}"));
+            let settings = settings.map(|(name, value)| match value.as_str() {
+                Some(text) => format!("{name} {text}"),
+                None => format!("{name} {value}"),
+            });
             let shard = self.shard.map(|shard| format!("shard {shard}"));
             let settings = settings.chain(shard).collect::<Vec<_>>().join(", ");
             lines.push(format!("{}: {settings}", self.command));

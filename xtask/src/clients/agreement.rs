@@ -5,8 +5,9 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::runner::{Judged, Runner, identity, report_of};
+use super::runner::Runner;
 use crate::json::each;
+use crate::judged::{Judged, identity, report_of};
 use crate::workspace::run;
 
 /// Each client, and the built-in subject that runs the same watcher.
@@ -20,7 +21,7 @@ pub(super) fn check(runner: &Runner, reports: &[Judged]) -> Result<()> {
     run(list.stdout(std::process::Stdio::null()))?;
 
     for (client, subject) in TWINS {
-        let Some(judged) = reports.iter().find(|judged| judged.client == client) else { continue };
+        let Some(judged) = reports.iter().find(|judged| judged.subject == client) else { continue };
         let mut replays = Vec::new();
         for file in fs::read_dir(cases.path())? {
             let case = file?.path();

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::programs::named;
-use super::runner::{Prepared, Runner, at_once, identity};
+use super::runner::{CLIENTS_AT_ONCE, Prepared, Runner};
+use crate::judged::{at_once, identity};
 
 struct Bug {
     report: &'static str,
@@ -77,7 +78,8 @@ pub(super) fn check(runner: &Runner) -> Result<()> {
     let prepare = |name| runner.prepare(named(name)?);
     let bugs = BUGS.iter().map(|bug| Ok((bug, prepare(bug.broken)?, prepare(bug.sound)?)));
     let bugs = bugs.collect::<Result<Vec<_>>>()?;
-    at_once(&bugs, |(bug, broken, sound)| bug.check(runner, broken, sound)).map(drop)
+    at_once(CLIENTS_AT_ONCE, &bugs, |(bug, broken, sound)| bug.check(runner, broken, sound))
+        .map(drop)
 }
 
 impl Bug {

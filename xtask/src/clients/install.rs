@@ -18,10 +18,7 @@ pub(super) fn source(path: &str) -> PathBuf {
 
 /// The executable of one of the programs on client-go.
 pub(super) fn go(package: &str) -> Result<PathBuf> {
-    let program = cache("clients/client-go")?.join(package);
-    let folder = source("client-go").join(package);
-    run(Command::new("go").current_dir(folder).args(["build", "-o"]).arg(&program))?;
-    Ok(program)
+    builds::go(&format!("clients/client-go/{package}"))
 }
 
 /// The interpreter of a virtual environment that holds the requirements in `folder`.

@@ -1,5 +1,5 @@
 //! Runs each language's formatter, linter and type checker on the client programs, and on the
-//! fake servers, which are in the same languages.
+//! controllers and fake servers, which are in the same languages.
 
 use std::fs;
 use std::process::Command;
@@ -11,7 +11,8 @@ use crate::builds;
 use crate::workspace::{cache, run};
 
 pub(super) fn all() -> Result<()> {
-    go()?;
+    go("client-go")?;
+    go("../controllers/controller-runtime")?;
     python()?;
     typescript()?;
     // The build runs javac with every lint as an error.
@@ -20,8 +21,8 @@ pub(super) fn all() -> Result<()> {
     Ok(())
 }
 
-fn go() -> Result<()> {
-    let folder = source("client-go");
+fn go(module: &str) -> Result<()> {
+    let folder = source(module);
     let unformatted = Command::new("gofmt").arg("-l").arg(&folder).output()?;
     ensure!(
         unformatted.status.success() && unformatted.stdout.is_empty(),
@@ -38,13 +39,13 @@ fn python() -> Result<()> {
         command.args(["-m", name]).current_dir(source(""));
         command
     };
-    let everything = ["--config=ruff.toml", ".", "../fakes"];
+    let everything = ["--config=ruff.toml", ".", "../controllers", "../fakes"];
     run(tool("ruff").args(["format", "--check", "--no-cache", "--quiet"]).args(everything))?;
     run(tool("ruff").args(["check", "--no-cache", "--quiet"]).args(everything))?;
     // Past releases have no types, so their program is checked against the current one's, if we have that.
     let programs = [
         ("python", &["python", "past/watch_loop.py"][..]),
-        ("kopf", &["kopf"]),
+        ("kopf", &["kopf", "../controllers/kopf"]),
         ("../fakes/kmock", &["../fakes/kmock"]),
         ("lightkube", &["loops/on_lightkube.py"]),
         ("kr8s", &["loops/on_kr8s.py"]),

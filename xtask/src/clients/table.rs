@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::runner::Judged;
+use crate::judged::Judged;
 use crate::page;
 
 /// The rules that a default run can judge.
@@ -31,7 +31,7 @@ fn table(reports: &[Judged]) -> String {
     let mut rows: Vec<_> = (reports.iter())
         .map(|judged| {
             let cells = RULES.map(|rule| cell(judged, rule)).join(" | ");
-            (judged.client, format!("| {} | {} | {cells} |\n", judged.client, judged.transport()))
+            (judged.subject, format!("| {} | {} | {cells} |\n", judged.subject, judged.transport()))
         })
         .collect();
     rows.sort();

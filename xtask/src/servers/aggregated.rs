@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::fidelity::build_tests;
-use super::probe::build_watchcheck;
 use super::process::Process;
+use crate::judged::build_watchcheck;
 use crate::workspace;
 
 /// Each release of the library, with the module file that pins it.

@@ -155,7 +155,7 @@ impl Cluster {
     pub(super) fn create(&self, manifest: &str) -> Result<()> {
         let file = self.folder().join("manifest");
         fs::write(&file, manifest)?;
-        let mut kubectl = self.kubectl(&self.kubeconfig())?;
+        let mut kubectl = self.kubectl_command()?;
         workspace::run(kubectl.args(["create", "--validate=false", "--filename"]).arg(file))
     }
 
@@ -259,6 +259,10 @@ impl Cluster {
         Ok(())
     }
 
+    pub(super) fn kubectl_command(&self) -> Result<Command> {
+        self.kubectl(&self.kubeconfig())
+    }
+
     fn kubectl(&self, kubeconfig: &Path) -> Result<Command> {
         let mut kubectl = Command::new(install::kubectl()?);
         kubectl.arg("--kubeconfig").arg(kubeconfig).stdout(Stdio::null());
@@ -292,7 +296,7 @@ fn write_credentials(folder: &Path, address: SocketAddr) -> Result<PathBuf> {
 
 /// A free loopback port below Linux's ephemeral range. One from that range could go to an
 /// outgoing connection in the seconds before its server binds it.
-fn free_address() -> Result<SocketAddr> {
+pub(super) fn free_address() -> Result<SocketAddr> {
     static HANDED_OUT: Mutex<Vec<u16>> = Mutex::new(Vec::new());
     let mut handed_out = HANDED_OUT.lock().expect("no holder panics");
     for _ in 0..1000 {

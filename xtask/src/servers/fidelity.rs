@@ -68,7 +68,7 @@ impl Fidelity {
 }
 
 pub(super) fn build_tests() -> Result<PathBuf> {
-    super::build_executable(&["test", "--no-run", "--test", "real"], "real")
+    crate::workspace::executable(&["test", "--no-run", "--test", "real"], "real")
 }
 
 /// The test program, aimed at `cluster` and with its output kept for [`finish`].

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 
 use crate::workspace;
 
-pub(super) const NEWEST: &str = "1.34.3";
+pub(crate) const NEWEST: &str = "1.34.3";
 /// Has neither streaming lists nor consistent reads from the watch cache.
-pub(super) const OLDER: &str = "1.30.3";
+pub(crate) const OLDER: &str = "1.30.3";
 
 pub(super) fn everything() -> Result<()> {
     for program in [kubectl()?, apiserver(NEWEST)?, apiserver(OLDER)?, etcd()?, old_etcd()?] {
@@ -28,7 +28,7 @@ pub(super) fn apiserver(version: &str) -> Result<PathBuf> {
     from_conda_forge("kubernetes-server", version, "kube-apiserver")
 }
 
-pub(super) fn controller_manager(version: &str) -> Result<PathBuf> {
+pub(crate) fn controller_manager(version: &str) -> Result<PathBuf> {
     from_conda_forge("kubernetes-server", version, "kube-controller-manager")
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::cluster::{Cluster, Flavor};
 use super::process::Process;
+use crate::judged::build_watchcheck;
 use crate::workspace;
 
 #[derive(clap::Args)]
@@ -222,8 +223,4 @@ impl Target<'_> {
         }
         Ok(passed)
     }
-}
-
-pub(super) fn build_watchcheck() -> Result<PathBuf> {
-    super::build_executable(&["build", "--bin", "watchcheck"], "watchcheck")
 }

@@ -8,10 +8,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::cluster::{Cluster, Flavor};
-use super::probe::build_watchcheck;
 use super::process::Process;
 use super::{aggregated, install};
 use crate::json::each;
+use crate::judged::build_watchcheck;
 use crate::{builds, page, workspace};
 
 #[derive(clap::Args)]

@@ -13,6 +13,8 @@ const STALL: Duration = Duration::from_millis(1500);
 const STALL_AT_START: Duration = Duration::from_secs(60);
 /// Any machine may be this late.
 const JITTER: Duration = Duration::from_millis(20);
+/// Counting a family reads every process of the machine.
+const IDLE_LOOKS_BETWEEN_COUNTS: u32 = 15;
 
 /// One life of a controller, as the system sees it.
 pub(super) struct Activity {
@@ -24,13 +26,14 @@ pub(super) struct Activity {
     /// Since it was last idle for a while, the time that it or we have waited for a core.
     stalled: Duration,
     has_started: bool,
+    idle_looks: u32,
 }
 
 impl Activity {
     pub(super) fn of(process: &Process) -> Self {
         let (cpu, cpu_when_asleep, stalled) = Default::default();
         let (family, looked_at) = (process.family(), Instant::now());
-        Self { family, looked_at, cpu, cpu_when_asleep, stalled, has_started: false }
+        Self { family, looked_at, cpu, cpu_when_asleep, stalled, has_started: false, idle_looks: 0 }
     }
 
     /// Finds the processes that it has started since.
@@ -54,7 +57,12 @@ impl Activity {
     }
 
     /// It has been asleep for a while, so its burst of work is over.
-    pub(super) fn note_idle(&mut self) {
+    pub(super) fn note_idle(&mut self, process: &Process) {
+        // It may be waiting for a program that it has run.
+        self.idle_looks += 1;
+        if self.idle_looks.is_multiple_of(IDLE_LOOKS_BETWEEN_COUNTS) {
+            self.recount(process);
+        }
         (self.stalled, self.has_started) = (Duration::ZERO, true);
     }
 

@@ -97,7 +97,8 @@ impl<'a> Driver<'a> {
             asleep += if self.look(TICK)? { TICK } else { Duration::ZERO };
             if asleep > SILENCE_MAX {
                 let seconds = SILENCE_MAX.as_secs();
-                return Err(self.unusable(&format!("did not call the cluster of $KUBECONFIG in {seconds} s")));
+                return Err(self
+                    .unusable(&format!("did not call the cluster of $KUBECONFIG in {seconds} s")));
             }
         }
         Ok(())
@@ -112,7 +113,8 @@ impl<'a> Driver<'a> {
             let has_asked = self.listen(pause).await?;
             let is_sending = !self.listener.is_flushed() && began.elapsed() < SENDING_MAX;
             // One thread may wake another just after we have looked at that one.
-            calm_looks = if self.look(pause)? && !has_asked && !is_sending { calm_looks + 1 } else { 0 };
+            calm_looks =
+                if self.look(pause)? && !has_asked && !is_sending { calm_looks + 1 } else { 0 };
             self.is_calm = calm_looks == 2 || self.run.is_done();
         }
         Ok(())
@@ -126,7 +128,7 @@ impl<'a> Driver<'a> {
         let is_asleep = self.look(waited)?;
         self.is_calm &= is_asleep;
         if is_asleep && waited == TICK {
-            self.life.iter_mut().for_each(|life| life.activity.note_idle());
+            self.life.iter_mut().for_each(|life| life.activity.note_idle(&life.process));
             self.starting = None;
         }
         self.account(if is_asleep || has_asked { waited } else { Duration::ZERO });
@@ -193,7 +195,8 @@ impl<'a> Driver<'a> {
         if self.run.is_untouched() && !self.run.is_done() {
             return Err(self.unusable(&format!("ended before the workload began ({status})")));
         }
-        let stderr = self.life.take().map(|life| life.process.stderr().to_owned()).unwrap_or_default();
+        let stderr =
+            self.life.take().map(|life| life.process.stderr().to_owned()).unwrap_or_default();
         self.run.exited(millis(self.began.elapsed()), ending(status, &stderr), &stderr);
         Ok(())
     }

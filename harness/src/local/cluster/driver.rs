@@ -234,8 +234,8 @@ impl Shared {
                 }
                 ControllerMove::Send(id, delivery) => {
                     if !deliver(&mut self.connections, id, delivery) {
- self.run.hang_up(id);
- }
+                        self.run.hang_up(id);
+                    }
                     self.turn.ask();
                 }
                 ControllerMove::Wait(until) => {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use watchcheck_model::RequestId;
 use watchcheck_model::api::Head;
 use watchcheck_model::cluster::{Actors, Cluster, OpenCluster};
-use watchcheck_model::RequestId;
 
 use super::service::{Backend, ClusterService, Connection, deliver};
 use crate::millis;
@@ -27,7 +27,12 @@ impl InMemory {
     /// Its clock starts now.
     pub fn new(cluster: Cluster) -> Self {
         let (cluster, (connections, unmodelled)) = (OpenCluster::new(cluster), Default::default());
-        Self(Arc::new(Mutex::new(State { cluster, started: Instant::now(), connections, unmodelled })))
+        Self(Arc::new(Mutex::new(State {
+            cluster,
+            started: Instant::now(),
+            connections,
+            unmodelled,
+        })))
     }
 
     /// A way in for a client.

@@ -13,8 +13,8 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body::{Body, Frame};
-use watchcheck_model::api::Head;
 use watchcheck_model::RequestId;
+use watchcheck_model::api::Head;
 use watchcheck_model::cluster::Delivery;
 
 /// The server's end of one request's connection.

@@ -76,6 +76,19 @@ fn select_own_pods(sent: &Value, job: &mut Value) {
     job["spec"]["selector"]["matchLabels"]["batch.kubernetes.io/controller-uid"] = uid.into();
 }
 
+/// Undoes that in a copy of a Job, which a real server would refuse.
+pub(crate) fn drop_generated_selector(object: &mut Value) {
+    if object["kind"] == "Job" && object["spec"]["manualSelector"] == false {
+        set(&mut object["spec"], "selector", Value::Null);
+        let labels =
+            object.pointer_mut("/spec/template/metadata/labels").and_then(Value::as_object_mut);
+        labels.into_iter().for_each(|labels| {
+            labels
+                .retain(|name, _| !name.ends_with("controller-uid") && !name.ends_with("job-name"))
+        });
+    }
+}
+
 fn qos_class(pod: &Value) -> &'static str {
     let containers =
         ["containers", "initContainers"].map(|list| items(&pod["spec"][list])).concat();

@@ -45,6 +45,7 @@ type Counts<'a> = BTreeMap<&'a str, Vec<usize>>;
 /// What the controller did to the lives of objects in one run.
 #[derive(Default)]
 struct Lives<'a> {
+    /// One that replaces what a rival has deleted is left out, since that may come at any time.
     creates: Counts<'a>,
     /// The objects among those that were created twice for the same owners.
     remade: BTreeSet<&'a str>,
@@ -61,7 +62,7 @@ impl<'a> Lives<'a> {
         let mut lives = Self::default();
         // Each object that was written, by its UID, until it is deleted.
         let mut live = BTreeMap::<&str, Option<(&str, &Document)>>::new();
-        let mut made = Vec::new();
+        let (mut made, mut to_repair) = (Vec::new(), Vec::new());
         for (entry, write) in trace.writes() {
             let (object, name) = (write.document(), write.object.as_str());
             let is_going =
@@ -69,6 +70,12 @@ impl<'a> Lives<'a> {
             let is_doomed = !object.owners().is_empty() && object.owners().iter().all(is_going);
             let is_live = write.written.after.is_some() && !object.is_terminating();
             live.insert(object.uid(), is_live.then_some((name, object)));
+            if write.by == Writer::Rival
+                && write.deletes()
+                && made.iter().any(|(it, _)| *it == name)
+            {
+                to_repair.push(name);
+            }
             if write.by != Writer::Controller || trace.foreign.contains(object.uid()) {
                 continue;
             }
@@ -78,8 +85,12 @@ impl<'a> Lives<'a> {
             if write.creates() && is_doomed {
                 lives.futile_creates.entry(name).or_default().push(entry);
             } else if write.creates() {
-                lives.creates.entry(name).or_default().push(entry);
-                lives.remade.extend(made.contains(&(name, object.owners())).then_some(name));
+                if let Some(index) = to_repair.iter().position(|it| *it == name) {
+                    to_repair.swap_remove(index);
+                } else {
+                    lives.creates.entry(name).or_default().push(entry);
+                    lives.remade.extend(made.contains(&(name, object.owners())).then_some(name));
+                }
                 made.push((name, object.owners()));
                 let twins = live
                     .values()

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::life::Life;
 use super::ControllerRun;
+use super::life::Life;
 use crate::api::{Answer, Head};
 use crate::cluster::{Call, Delivery, Manifest, Outcome, Verb, generated_prefix, is_unmodelled};
 use crate::controller::trace::{CallRecord, Happening, Writer};

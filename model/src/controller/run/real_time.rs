@@ -14,6 +14,9 @@ use crate::controller::{ClusterTrace, ControllerScenario, baselines};
 const GLANCE: Millis = 40;
 const SECOND_LOOK: Millis = 5;
 
+/// A state that was not expected is looked at again this often, as more baselines get played.
+const COMPARISON_GAP: Millis = 1000;
+
 /// The trace of a baseline, if that has been played.
 pub type Played<'a> = &'a dyn Fn(&ControllerScenario) -> Option<Arc<ClusterTrace>>;
 
@@ -28,8 +31,13 @@ impl ControllerRun {
     /// state gets the whole patience, so this can hide a late mistake but never make a finding.
     pub fn rest_if_expected(&mut self, now: Millis, played: Played) -> bool {
         self.set_time(now);
-        let is_expected = self.is_lulled()
-            && self.expected_runs().iter().filter_map(played).any(|it| self.rests_like(&it));
+        let is_fresh = |at: Millis| at > self.steps.heard_at() && now < at + COMPARISON_GAP;
+        if !self.is_lulled() || self.steps.compared_at.is_some_and(is_fresh) {
+            return false;
+        }
+        self.steps.compared_at = Some(now);
+        let is_expected =
+            self.expected_runs().iter().filter_map(played).any(|it| self.rests_like(&it));
         self.steps.is_rest_due |= is_expected;
         is_expected
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::ControllerRun;
 use crate::cluster::document::{set, set_meta_list};
-use crate::cluster::{Call, Document, Kind, Manifest, Propagation};
+use crate::cluster::{Call, Document, Kind, Manifest, Propagation, drop_generated_selector};
 use crate::controller::RivalAct;
 use crate::controller::scenario::RIVAL_MARK;
 use crate::controller::trace::Writer;
@@ -19,7 +19,7 @@ pub(super) struct Rival {
     /// What has its finalizer, and when it will remove that.
     held: Vec<(Arc<Kind>, Key, Option<Millis>)>,
     /// What it creates as soon as the name is free.
-    namesakes: Vec<(Arc<Kind>, Value)>,
+    namesakes: Vec<(Arc<Kind>, Key, Value)>,
     /// Whether it has made something that the controller may take for its own.
     is_in_the_way: bool,
 }
@@ -74,9 +74,10 @@ impl ControllerRun {
             RivalAct::Recreate => {
                 _ = self.cluster.delete_now(&kind, &object.key(), Propagation::Background);
                 // A user's object is made again as the user would make it.
-                let is_users = self.steps.has_applied(&kind.label, &object.key());
-                self.rival.is_in_the_way |= !is_users;
-                self.rival.namesakes.push((kind, copy(&object, object.name(), is_users)));
+                let manifest = self.steps.manifest_of(&kind.label, &object.key()).cloned();
+                self.rival.is_in_the_way |= manifest.is_none();
+                let namesake = manifest.unwrap_or_else(|| copy(&object, object.name(), false));
+                self.rival.namesakes.push((kind, object.key(), namesake));
             }
             RivalAct::Lookalike | RivalAct::Stranger => {
                 let mut own = copy(
@@ -110,8 +111,8 @@ impl ControllerRun {
             }
             !is_due
         });
-        self.rival.namesakes.retain(|(kind, object)| {
-            cluster.get(kind, &object.key()).is_some() || cluster.put(object, MANAGER).is_err()
+        self.rival.namesakes.retain(|(kind, key, object)| {
+            cluster.get(kind, key).is_some() || cluster.put(object, MANAGER).is_err()
         });
         self.note_writes(Writer::Rival);
         self.cluster.version() > before
@@ -141,6 +142,7 @@ impl ControllerRun {
 /// The same content under this name, with no status, owners or finalizers.
 fn copy(object: &Document, name: &str, keeps_labels: bool) -> Value {
     let mut copy = Value::clone(object);
+    drop_generated_selector(&mut copy);
     set(&mut copy, "status", Value::Null);
     copy["metadata"] = json!({"name": name, "namespace": object.meta("namespace")});
     for field in ["labels", "annotations"].into_iter().filter(|_| keeps_labels) {

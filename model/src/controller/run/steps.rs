@@ -32,6 +32,8 @@ pub(super) struct Steps {
     called_at: Millis,
     /// Whether the next rest need not wait for the patience to run out.
     pub(super) is_rest_due: bool,
+    /// When that was last considered.
+    pub(super) compared_at: Option<Millis>,
 }
 
 impl Steps {
@@ -47,6 +49,7 @@ impl Steps {
             active_at: 0,
             called_at: 0,
             is_rest_due: false,
+            compared_at: None,
         }
     }
 
@@ -90,9 +93,9 @@ impl Steps {
         self.versions.get(step).copied()
     }
 
-    /// Whether the workload has applied this object.
-    pub(super) fn has_applied(&self, kind: &str, key: &Key) -> bool {
-        self.applied.contains_key(&(kind.into(), key.clone()))
+    /// What the workload has last applied to this object.
+    pub(super) fn manifest_of(&self, kind: &str, key: &Key) -> Option<&Value> {
+        self.applied.get(&(kind.into(), key.clone()))
     }
 }
 

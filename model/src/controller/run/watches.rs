@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::life::Life;
 use super::ControllerRun;
+use super::life::Life;
 use crate::api::Answer;
 use crate::cluster::{Call, ClusterEvent, ClusterWatch, Delivery, Manifest};
 use crate::controller::Moment;
 use crate::controller::trace::Happening;
 use crate::{ChangeKind, Millis, Refusal, Request, RequestId, Status, Version};
+
+/// On real time, any event may take up to this long.
+const LATE: Millis = 100;
 
 #[derive(Default)]
 pub(super) struct Watches {
@@ -113,7 +116,7 @@ impl ControllerRun {
             (open.id, open.watch.call().kind.clone(), !open.watch.is_opening());
         let Some(event) = open.watch.next(cluster) else { return true };
         if let ClusterEvent::Change(change, object) = &event
-            && let delay @ 1.. = self.now - self.time_of(object.meta("resourceVersion"))
+            && let delay @ LATE.. = self.now - self.time_of(object.meta("resourceVersion"))
             && is_news
         {
             self.record(Happening::LateEvent(

@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: App
+metadata:
+  name: x
+spec:
+  content: two

@@ -1,0 +1,13 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: x
+spec:
+  completions: 2
+  parallelism: 2
+  template:
+    metadata:
+      labels: { app: x }
+    spec:
+      restartPolicy: Never
+      containers: [{ name: main, image: "example.com/app:1" }]

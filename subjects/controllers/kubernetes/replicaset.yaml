@@ -1,0 +1,12 @@
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  name: x
+spec:
+  replicas: 1
+  selector: { matchLabels: { app: x } }
+  template:
+    metadata:
+      labels: { app: x }
+    spec:
+      containers: [{ name: main, image: "example.com/app:1" }]
