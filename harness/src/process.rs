@@ -98,6 +98,11 @@ impl Process {
         }
     }
 
+    /// How it ended, if [`next`](Self::next) has seen that. Its children may still hold its pipes.
+    pub(crate) fn exit(&self) -> Option<ExitStatus> {
+        self.exit
+    }
+
     /// The last few kilobytes of stderr.
     pub(crate) fn stderr(&self) -> &str {
         let start = self.stderr_tail.len().saturating_sub(STDERR_BYTES_KEPT);

@@ -80,6 +80,7 @@ pub struct Cluster {
     now: Millis,
     /// How many arbitrary values have been drawn for each purpose.
     drawn: BTreeMap<u64, u64>,
+    generated_names: BTreeSet<String>,
     caveats: BTreeSet<String>,
     waiters: Waiters,
 }
@@ -97,6 +98,7 @@ impl Cluster {
             origin,
             now: 0,
             drawn: BTreeMap::new(),
+            generated_names: BTreeSet::new(),
             caveats: BTreeSet::new(),
             waiters: Waiters::default(),
         };
@@ -147,6 +149,11 @@ impl Cluster {
     /// Where it has stored what a real server might have changed or refused.
     pub fn caveats(&self) -> &BTreeSet<String> {
         &self.caveats
+    }
+
+    /// Whether it has made this name up. A StatefulSet's Pod has a `generateName`, and its own name too.
+    pub(crate) fn has_generated(&self, name: &str) -> bool {
+        self.generated_names.contains(name)
     }
 
     /// The kind that [`Kind::label`] calls so.

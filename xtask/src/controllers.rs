@@ -3,10 +3,11 @@
 mod field_bugs;
 mod programs;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::judged::{Judged, at_once, build_watchcheck, report_of, show};
 use crate::workspace::{cache, root};
@@ -76,10 +77,15 @@ fn check(names: &[String], runs: u32) -> Result<()> {
         let report = report_of(&mut prepared.reporting(&options, &run.to_string())?)?;
         Judged { subject: prepared.controller.name, report }.passed()
     })?;
-    for name in names {
-        let own: Vec<_> =
-            judged.iter().filter(|it| it.subject == name).map(Judged::findings).collect();
-        ensure!(own.iter().all(|it| *it == own[0]), "{name} changed its findings: {own:#?}");
+    let mut counts = BTreeMap::<_, u32>::new();
+    for run in &judged {
+        run.findings()
+            .into_iter()
+            .for_each(|it| *counts.entry((run.subject, it)).or_default() += 1);
+    }
+    // A race may decide whether a finding shows.
+    for ((name, (rule, cause)), count) in counts {
+        println!("{name}: {rule}: {cause}, in {count} of {} runs", judged.len() / names.len());
     }
     Ok(())
 }

@@ -10,16 +10,16 @@ fn a_mistake_in_a_manifest_is_named_with_its_file_and_line() {
     for (file, text, words) in [
         (
             "x.yaml",
-            second("metadata: {name: y}\ndate: {}"),
-            "x.yaml:7: the cluster refuses Secret default/y",
+            second("metadata: {name: b}\ndate: {}"),
+            "x.yaml:7: the cluster refuses Secret default/b",
         ),
-        ("x.yaml", second("metadata: {name: y}\ndate: {}"), "unknown field \"date\""),
+        ("x.yaml", second("metadata: {name: b}\ndate: {}"), "unknown field \"date\""),
         ("x.yaml", second("metadata: {name: Y_}"), "x.yaml:7: the cluster refuses"),
-        ("x.yaml", second("metadata:\n\tname: y"), "x.yaml:10: "),
+        ("x.yaml", second("metadata:\n\tname: b"), "x.yaml:10: "),
         ("x.yaml", String::new(), "x.yaml has no object"),
         (
             "given.yaml",
-            second("metadata: {name: y, namespace: absent}"),
+            second("metadata: {name: b, namespace: absent}"),
             "given.yaml:7: the cluster refuses",
         ),
         (

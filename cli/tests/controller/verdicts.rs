@@ -1,5 +1,7 @@
 //! Seeded faults are found, and correct but unusual controllers pass.
 
+use serde_json::Value;
+
 use crate::common::{assert_refused, assert_says, at_once, column, report, watchcheck};
 use crate::project::{Project, SOUND, causes};
 
@@ -20,8 +22,13 @@ fn a_finding_replays_is_accepted_and_goes_with_its_fix() {
     assert_eq!(causes(&found), ["missing-Secret"]);
 
     let printed = found["findings"][0]["reproduce"].as_str().unwrap();
+    let printed = format!(
+        "{} replay {}",
+        env!("CARGO_BIN_EXE_watchcheck"),
+        printed.split_once(" replay ").unwrap().1
+    );
     let mut replay = std::process::Command::new("bash");
-    let output = replay.args(["-c", printed]).current_dir(&project.0).output().unwrap();
+    let output = replay.args(["-c", &printed]).current_dir(&project.0).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{output:?}");
 
     let replay =
@@ -54,7 +61,11 @@ fn an_exit_is_a_finding_unless_a_call_has_failed() {
     assert!(causes(&report(&restarted, 0)).is_empty());
 
     let crashed = report(&Project::new().run("controller", &ending("apply_once && false")), 1);
-    assert_eq!(causes(&crashed), ["crashes"]);
+    let Value::Array(findings) = &crashed["findings"] else { panic!("{crashed}") };
+    assert_eq!(
+        findings.iter().map(|it| [&it["rule"], &it["cause"]]).collect::<Vec<_>>(),
+        [["no-panic", "crashes"]]
+    );
     assert!(column(&crashed["findings"][0]["evidence"], "text").contains(&"stderr: bye"));
 }
 

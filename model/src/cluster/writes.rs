@@ -212,7 +212,9 @@ impl Cluster {
         let prefix = generated_prefix(prefix);
         let (number, base) = (self.draw(("name", prefix)) >> 16, SUFFIX_LETTERS.len() as u64);
         let letter = |place| char::from(SUFFIX_LETTERS[(number / base.pow(place) % base) as usize]);
-        prefix.chars().chain((0..5).map(letter)).collect()
+        let name: String = prefix.chars().chain((0..5).map(letter)).collect();
+        self.generated_names.insert(name.clone());
+        name
     }
 
     fn generate_uid(&mut self, kind: &Kind, object: &Value) -> String {

@@ -112,6 +112,7 @@ impl ControllerRun {
                 || self.end_a_disturbance()
                 || self.start_if_due()
                 || self.send_an_event()
+                || self.do_what_is_overdue()
                 || self.answer_a_call()
                 || self.let_actors_act()
                 || self.move_workload_on();
@@ -138,7 +139,6 @@ impl ControllerRun {
     }
 
     fn next_due(&self) -> Millis {
-        let collector = self.collector_due.filter(|_| !self.disturbances.hold_collector());
         let others = [
             self.life.due(),
             self.calls.due(),
@@ -146,8 +146,13 @@ impl ControllerRun {
             self.disturbances.due(),
             self.rival.due(),
         ];
-        let all = others.into_iter().chain([collector, self.stand_ins_due, self.workload_due()]);
+        let all = others.into_iter().chain([self.actors_due(), self.workload_due()]);
         all.flatten().min().unwrap_or(self.now).max(self.now + 1)
+    }
+
+    fn actors_due(&self) -> Option<Millis> {
+        let collector = self.collector_due.filter(|_| !self.disturbances.hold_collector());
+        collector.into_iter().chain(self.stand_ins_due).min()
     }
 
     fn let_actors_act(&mut self) -> bool {

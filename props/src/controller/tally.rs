@@ -72,12 +72,13 @@ impl Tally {
             }
             (None, None) => {}
         }
-        if first.trace.write_count() == 0 && first.trace.abort().is_none() {
+        let undisturbed = reference.trials.play(&ControllerScenario::default());
+        if undisturbed.write_count() == 0 && undisturbed.abort().is_none() {
             self.doubts.insert(
                 "the controller never wrote anything: apply an object that it acts on".into(),
             );
         }
-        if first.trace.writes_only_finalizers() {
+        if undisturbed.writes_only_finalizers() {
             self.notes.insert(ONLY_FINALIZERS.into());
         }
         self.add(search, first, 0);
@@ -103,7 +104,7 @@ impl Tally {
             ) => _ = self.doubts.insert(abort.to_string()),
             _ => {}
         }
-        if number == 0 && trace.abort().is_some() && disturbances.is_empty() {
+        if number == 0 && trace.abort().is_some() && disturbances.is_empty() && self.is_search {
             self.doubts
                 .insert("the undisturbed run ends early, so no disturbance was tried".into());
         }

@@ -233,6 +233,8 @@ fn each_cause_is_expected_by_some_test() {
     let tests = [
         include_str!("misbehaving.rs"),
         include_str!("planted.rs"),
+        // Only a process can crash.
+        include_str!("../../../cli/tests/controller/verdicts.rs"),
         include_str!("field_bugs/crashes.rs"),
         include_str!("field_bugs/lags.rs"),
         include_str!("field_bugs/rivals.rs"),

@@ -13,7 +13,8 @@ const STALL: Duration = Duration::from_millis(1500);
 const STALL_AT_START: Duration = Duration::from_secs(60);
 /// Any machine may be this late.
 const JITTER: Duration = Duration::from_millis(20);
-/// Counting a family reads every process of the machine.
+/// Counting a family reads every process of the machine, so it is left for the longer lulls.
+const IDLE_LOOKS_BEFORE_COUNT: u32 = 7;
 const IDLE_LOOKS_BETWEEN_COUNTS: u32 = 15;
 
 /// One life of a controller, as the system sees it.
@@ -26,6 +27,7 @@ pub(super) struct Activity {
     /// Since it was last idle for a while, the time that it or we have waited for a core.
     stalled: Duration,
     has_started: bool,
+    /// Since its last request.
     idle_looks: u32,
 }
 
@@ -56,11 +58,15 @@ impl Activity {
         is_asleep
     }
 
+    pub(super) fn note_request(&mut self) {
+        self.idle_looks = 0;
+    }
+
     /// It has been asleep for a while, so its burst of work is over.
     pub(super) fn note_idle(&mut self, process: &Process) {
         // It may be waiting for a program that it has run.
         self.idle_looks += 1;
-        if self.idle_looks.is_multiple_of(IDLE_LOOKS_BETWEEN_COUNTS) {
+        if self.idle_looks % IDLE_LOOKS_BETWEEN_COUNTS == IDLE_LOOKS_BEFORE_COUNT {
             self.recount(process);
         }
         (self.stalled, self.has_started) = (Duration::ZERO, true);

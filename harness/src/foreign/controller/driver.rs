@@ -159,6 +159,8 @@ impl<'a> Driver<'a> {
 
     /// Returns true at the controller's next request or its exit, and false once the time is up.
     async fn listen(&mut self, time: Duration) -> Outcome<bool> {
+        // As in a container, whatever it has left running ends with it.
+        let earlier_exit = self.life.as_ref().and_then(|life| life.process.exit());
         let mut timeout = pin!(tokio::time::sleep(time));
         loop {
             if (self.cancelled)() {
@@ -174,11 +176,17 @@ impl<'a> Driver<'a> {
             tokio::select! {
                 biased;
                 () = self.listener.accept(|head, body| run.receive(millis(began.elapsed()), head, body)) => {
-                    self.life.iter_mut().for_each(|life| life.has_asked = true);
+                    if let Some(life) = &mut self.life {
+                        life.has_asked = true;
+                        life.activity.note_request();
+                    }
                     self.is_calm = false;
                     return Ok(true);
                 }
-                () = &mut timeout => return Ok(false),
+                () = &mut timeout => return match earlier_exit {
+                    Some(status) => self.end_life(status).map(|()| true),
+                    None => Ok(false),
+                },
                 act = act => match act? {
                     Act::Printed(_) | Act::Logged(_) => {}
                     Act::Flooded => {

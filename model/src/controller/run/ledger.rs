@@ -39,7 +39,7 @@ impl ControllerRun {
         let prefix = generated_prefix(object.meta("generateName"));
         let alias = match by {
             _ if written.kind.is_bookkeeping() => return,
-            _ if !prefix.is_empty() && object.name().starts_with(prefix) => format!("{prefix}*"),
+            _ if self.cluster.has_generated(object.name()) => format!("{prefix}*"),
             Writer::Controller if self.has_varying_names(&written.kind) => "*".into(),
             _ => return,
         };

@@ -42,6 +42,13 @@ impl ControllerRun {
         is_expected
     }
 
+    /// Each answer takes time, so a controller that always has a call waiting would hold up everyone else.
+    pub(super) fn do_what_is_overdue(&mut self) -> bool {
+        let is_overdue = |due: Option<Millis>| due.is_some_and(|due| due < self.now);
+        let (actors, step) = (is_overdue(self.actors_due()), is_overdue(self.steps.hurried_from()));
+        (actors && self.let_actors_act()) || (step && self.take_hurried_step())
+    }
+
     fn is_lulled(&self) -> bool {
         let since_rest = self.trace.happenings().rev().map(|(_, it)| it);
         let mut since_rest = since_rest.take_while(|it| !matches!(it, Happening::Rest(..)));
@@ -50,7 +57,7 @@ impl ControllerRun {
         let lull = self.setup.pace.patience / if is_delicate { SECOND_LOOK } else { GLANCE };
         self.rest_due().is_some()
             && self.now >= self.steps.heard_at() + lull
-            && self.collector_due.or(self.stand_ins_due).is_none()
+            && self.actors_due().is_none()
             && !self.disturbances.await_a_call_in(self.steps.latest)
     }
 

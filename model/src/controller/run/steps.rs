@@ -89,6 +89,10 @@ impl Steps {
         self.hurried.sort_unstable();
     }
 
+    pub(super) fn hurried_from(&self) -> Option<Millis> {
+        self.hurried.first().map(|(from, _)| *from)
+    }
+
     pub(super) fn version_after(&self, step: usize) -> Option<Version> {
         self.versions.get(step).copied()
     }
@@ -102,8 +106,7 @@ impl Steps {
 impl ControllerRun {
     /// A hurried step that has to wait for a delete or a definition is looked at again whenever anything happens.
     pub(super) fn workload_due(&self) -> Option<Millis> {
-        let hurried =
-            self.steps.hurried.first().map(|(from, _)| *from).filter(|from| *from > self.now);
+        let hurried = self.steps.hurried_from().filter(|from| *from > self.now);
         hurried.or(self.rest_due())
     }
 
@@ -115,17 +118,24 @@ impl ControllerRun {
         is_calm.then_some(self.steps.active_at + patience)
     }
 
-    pub(super) fn move_workload_on(&mut self) -> bool {
+    pub(super) fn take_hurried_step(&mut self) -> bool {
         let (now, is_last) = (self.now, self.steps.latest == self.setup.workload.len());
         self.steps.hurried.retain(|(_, until)| *until > now && !is_last);
-        if self.steps.hurried.first().is_some_and(|(from, _)| *from <= now)
+        let is_due = self.steps.hurried_from().is_some_and(|from| from <= now)
             && self.obstacle().is_none()
-            && self.next_applied().iter().all(|it| self.cluster.locate(&it.object).is_ok())
-        {
+            && self.next_applied().iter().all(|it| self.cluster.locate(&it.object).is_ok());
+        if is_due {
             self.steps.hurried.remove(0);
             self.take_step();
+        }
+        is_due
+    }
+
+    pub(super) fn move_workload_on(&mut self) -> bool {
+        if self.take_hurried_step() {
             return true;
         }
+        let (now, is_last) = (self.now, self.steps.latest == self.setup.workload.len());
         if self.rest_due().is_none_or(|due| due > now) {
             return false;
         }
