@@ -33,7 +33,7 @@ jobs:
           fetch-depth: 0
       - run: rustup update stable && cargo xtask ${{ matrix.task }}
 
-  # Real clients and servers against the rules. CI runs one client for each transport.
+  # Real clients, controllers and servers against the rules. CI runs one client for each transport.
   tables:
     runs-on: ubuntu-latest
     strategy:
@@ -42,6 +42,8 @@ jobs:
         task:
           - clients check
           - clients field-bugs
+          - controllers check
+          - servers job
           - servers table
           - servers aggregated
           - servers writes --cases 2000
