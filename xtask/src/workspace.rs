@@ -68,7 +68,7 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 pub(crate) fn executable(arguments: &[&str], name: &str) -> Result<PathBuf> {
     let mut build = cargo();
     build.current_dir(root()).stderr(Stdio::inherit());
-    build.args(arguments).args(["--message-format", "json-render-diagnostics"]);
+    build.args(arguments).args(["--quiet", "--message-format", "json-render-diagnostics"]);
     let output = build.output().context("cannot start cargo")?;
     ensure!(output.status.success(), "cannot build `{name}`");
     String::from_utf8_lossy(&output.stdout)

@@ -37,6 +37,7 @@ fn a_mistake_in_a_manifest_is_named_with_its_file_and_line() {
 #[test]
 fn a_mistake_in_a_workload_is_named_with_its_line() {
     for (text, words) in [
+        ("\n", "workload.toml: it is empty"),
         ("format = 2", "upgrade watchcheck"),
         ("\nmask = []", "workload.toml:2: unknown field `mask` (did you mean `masks`?)"),
         (
@@ -86,6 +87,21 @@ fn what_would_do_nothing_in_the_undisturbed_run_is_refused() {
     at_once(rows, |(text, words)| {
         assert_refused(&Project::new().with("workload.toml", text).run("controller", SOUND), words);
     });
+}
+
+#[test]
+fn the_manual_s_workload_is_valid() {
+    let manual = include_str!("../../../docs/reference/controller-command.md");
+    let workload = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0;
+    let app = include_str!("../../../examples/manifests/app.yaml");
+    let project = Project::new()
+        .with("workload.toml", workload)
+        .with("x.yaml", app)
+        .with("edited-app.yaml", app);
+    assert_refused(
+        &project.run("controller", "true"),
+        "the command ended before the workload began",
+    );
 }
 
 #[test]

@@ -35,6 +35,12 @@ fn a_body_in_protobuf_is_answered_with_the_setting_to_change() {
 }
 
 #[test]
+fn endless_output_is_cut_off() {
+    let report = report(&Project::new().run("controller", "cat /dev/zero"), 3);
+    assert_says(&report["inconclusive"], "have it log less");
+}
+
+#[test]
 fn no_child_outlives_a_signal() {
     at_once([("INT", Some(3)), ("KILL", None)], |(name, code)| {
         let (project, child) = (
@@ -63,6 +69,8 @@ fn copies_that_need_one_port_are_told_what_to_do() {
     let output = Project::new().run("controller", &script);
     assert_refused(&output, "If it binds a fixed port");
     assert_refused(&output, "address in use");
+    let late = "exec 9>lock; bind() { flock -n 9 || { echo too late >&2; kill $$; }; apply; }; on_each bind";
+    assert_refused(&Project::new().run("controller", late), "If it binds a fixed port");
     report(&Project::new().run("controller --jobs 1 --case crash@1", &script), 0);
 }
 

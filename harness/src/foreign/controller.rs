@@ -6,6 +6,7 @@ mod driver;
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
 
+use nix::sys::resource::{Resource, getrlimit, rlim_t, setrlimit};
 use tokio::runtime::Builder;
 use tokio::sync::Semaphore;
 use watchcheck_model::controller::{ClusterTrace, ControllerRun, Played};
@@ -14,6 +15,8 @@ use super::NoRecording;
 use super::launcher::{Directions, Launcher};
 use crate::http::{ClusterListener, Security};
 use driver::Driver;
+
+const DESCRIPTORS: rlim_t = 10_240;
 
 /// A command that runs a controller. It is started afresh for each run, and after each crash.
 #[derive(Debug)]
@@ -31,6 +34,11 @@ impl ForeignController {
         security: Security,
         jobs: usize,
     ) -> Self {
+        // Each copy may have a connection for each kind, and the usual limit is only 1,024. If this
+        // fails, a run that finds no descriptor says so.
+        if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+            let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(DESCRIPTORS)), hard);
+        }
         Self { launcher: Launcher::new(program, arguments), security, jobs: Semaphore::new(jobs) }
     }
 

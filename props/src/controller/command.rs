@@ -16,7 +16,7 @@ use watchcheck_model::controller::{
 };
 
 use super::choice::Choice;
-use super::player::{Clock, Player, Stage};
+use super::player::{COPIES, Clock, Player, Stage};
 use super::search::{ControllerSearch, Task};
 use super::{ControllerScenario, workload};
 use crate::rule_index::{controller_rules, rule_among};
@@ -24,8 +24,6 @@ use crate::{Error, KnownFindings, Progress, Report, Shard};
 
 /// How often a run is begun before the machine counts as too slow for it.
 const TRIES: usize = 3;
-const COPIES: &str = "it ran alone, and fails beside copies of itself. If it binds a fixed port, as for \
-                      metrics or health, give it port 0 or switch that off. Otherwise use --jobs 1";
 
 /// The options of `watchcheck controller`, whose help explains them.
 #[doc(hidden)]
@@ -151,7 +149,6 @@ impl Player for Process {
             }
             None => format!("{}: try fewer --jobs", NoRecording::Starved),
             Some(Err(NoRecording::Cancelled)) => "the run was interrupted".into(),
-            // The first run has no other beside it.
             Some(Err(why)) if self.jobs > 1 && self.has_run.load(Relaxed) => {
                 self.unusable.get_or_init(|| format!("{COPIES}. In one of them, {why}")).clone()
             }

@@ -97,7 +97,7 @@ fn unconfirmed(Sighting { judged, violation, .. }: &Sighting) -> String {
         false => "",
     };
     format!(
-        "{case} showed {}: {}, and reruns did not{advice}",
+        "{case} showed {}: {}, which reruns did not confirm{advice}",
         violation.rule.name, violation.cause
     )
 }

@@ -11,6 +11,10 @@ use watchcheck_model::controller::{
 
 use crate::Error;
 
+/// For a command whose first run, which has no other beside it, went well.
+pub(super) const COPIES: &str = "it ran alone, and fails beside copies of itself. If it binds a fixed port, as for \
+                      metrics or health, give it port 0 or switch that off. Otherwise use --jobs 1";
+
 /// Plays runs against one controller.
 pub(super) trait Player: Send + Sync {
     /// A run that cannot be played is void.
@@ -26,7 +30,6 @@ pub(super) trait Player: Send + Sync {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(all(feature = "net", unix)), expect(dead_code, reason = "a command needs a socket"))]
 pub(super) enum Clock {
     /// A run takes milliseconds, and is the same each time.
     Virtual,

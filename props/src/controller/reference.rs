@@ -5,7 +5,7 @@ use watchcheck_model::controller::{
     Abort, ClusterTrace, ControllerScenario, Selection, Setup, learn_variation,
 };
 
-use super::player::Clock;
+use super::player::{COPIES, Clock};
 use super::trials::Trials;
 use crate::Error;
 use crate::files::nearest;
@@ -62,18 +62,31 @@ pub(super) fn learn(
         let mut setup = Setup::clone(&trials.setup);
         let others = trials.each(&SALTS, |&salt| {
             let salted = Setup { origin: Origin { salt, ..setup.origin }, ..setup.clone() };
-            Ok(trials.repeated_with(salted)?.play(&undisturbed))
+            trials.repeated_with(salted).map(|trials| trials.play(&undisturbed))
         });
         trials.player().is_over()?;
         varies = None;
         for (salt, other) in SALTS.into_iter().zip(others) {
-            let other = other.map_err(|error: Error| error)?;
-            if let Some(Abort::Void(why)) = other.abort() {
-                return Ok(Reference { trials, chance, doubt: Some(Doubt::Unplayed(why.clone())) });
+            let (other, player) = (other?, trials.player());
+            match other.abort() {
+                Some(Abort::Void(why)) => {
+                    return Ok(Reference {
+                        trials,
+                        chance,
+                        doubt: Some(Doubt::Unplayed(why.clone())),
+                    });
+                }
+                Some(end) if !other.last_words().is_empty() && player.jobs() > 1 => {
+                    let stderr = other.last_words();
+                    return Err(Error(format!(
+                        "{COPIES}. In one of them, {end}. Its stderr:\n{stderr}"
+                    )));
+                }
+                _ => {}
             }
             let variation = learn_variation(&trials.setup, &first, &other);
             // On real time the order of calls is always chance.
-            let lines = variation.first_lines.filter(|_| trials.player().clock() == Clock::Virtual);
+            let lines = variation.first_lines.filter(|_| player.clock() == Clock::Virtual);
             let lines = lines.map(|[a, b]| format!("one run has `{a}` where another has `{b}`"));
             let fields =
                 variation.masks.first().map(|field| format!("{field} differs between two runs"));

@@ -73,6 +73,9 @@ struct Expectation {
 /// Adds what the file says to a search, and finishes its workload.
 pub(super) fn add(path: &Path, search: &mut ControllerSearch) -> Result<(), Error> {
     let source = Source::read(path, FileKind::Workload)?;
+    if source.text.trim().is_empty() {
+        return Err(source.error(None, "it is empty"));
+    }
     let Document { steps, propagation, masks, environment, expect, .. } = source.toml()?;
     let (setup, premises) = (&mut search.setup, &mut search.premises);
     let at = |span: &Range<usize>, problem: String| source.error(Some(span.clone()), &problem);

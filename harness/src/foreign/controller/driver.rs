@@ -191,7 +191,9 @@ impl<'a> Driver<'a> {
                     Act::Printed(_) | Act::Logged(_) => {}
                     Act::Flooded => {
                         let size = OUTPUT_BYTES_MAX >> 20;
-                        return Err(self.unusable(&format!("printed {size} MiB in one run: have it log less")));
+                        self.run.give_up(format!("the command printed {size} MiB in one run: have it log less"));
+                        self.life = None;
+                        return Ok(true);
                     }
                     Act::Exited(status) => return self.end_life(status).map(|()| true),
                 },

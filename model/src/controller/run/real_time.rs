@@ -7,7 +7,7 @@ use super::ControllerRun;
 use crate::Millis;
 use crate::controller::likeness::{differences, plain_state};
 use crate::controller::trace::Happening;
-use crate::controller::{ClusterTrace, ControllerScenario, baselines};
+use crate::controller::{Abort, ClusterTrace, ControllerScenario, baselines};
 
 /// The share of the patience that is still spent on a state that was expected, and the larger one if
 /// that follows a disturbance or ends the run.
@@ -25,6 +25,11 @@ impl ControllerRun {
     pub fn excuse(&mut self, now: Millis, time: Millis) {
         self.steps.excuse(now, time);
         self.limits.excuse(now, time);
+    }
+
+    /// Ends the run at a limit of its driver's, which is no fault of the controller's.
+    pub fn give_up(&mut self, why: String) {
+        self.abort(Abort::Limit(why));
     }
 
     /// Brings the rest forward if the cluster is where a baseline came to rest, and says so. Any other
