@@ -65,9 +65,15 @@ impl Meter {
     }
 
     fn describe(&self, Progress { done, share, elapsed, .. }: Progress) -> String {
-        let rate = HumanCount((done as f64 / elapsed.as_secs_f64()) as u64);
+        let rate = (done as f64 / elapsed.as_secs_f64()) as u64;
+        // A whole number says little of a lower one.
+        let rate = (rate >= 10).then(|| format!(", {} a second", HumanCount(rate)));
         let left = Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - share) / share);
-        let left = left.map(|left| format!(", about {} left", HumanDuration(left)));
-        format!("{} {}, {rate} a second{}", HumanCount(done), self.unit, left.unwrap_or_default())
+        let left = match left {
+            Ok(Duration::ZERO) => ", finishing".into(),
+            Ok(left) => format!(", about {} left", HumanDuration(left)),
+            Err(_) => String::new(),
+        };
+        format!("{} {}{}{left}", HumanCount(done), self.unit, rate.unwrap_or_default())
     }
 }

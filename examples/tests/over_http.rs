@@ -14,17 +14,15 @@ use watchcheck::{ControllerCases, ControllerCommand, ControllerTest, Report, con
 use watchcheck_examples::operator::{self, App, AppSpec};
 use watchcheck_examples::{blind_finalizer, twins};
 
-/// The command's default. `WATCHCHECK_PATIENCE=310` waits for the requeues too, and takes an hour.
-fn patience() -> Duration {
-    Duration::from_secs(std::env::var("WATCHCHECK_PATIENCE").map_or(10, |it| it.parse().unwrap()))
-}
+/// The command's default.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 fn in_process(test: ControllerTest) -> Report {
     let app = |content: &str| App::new("x", AppSpec { content: content.into() });
     let registry =
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "registry"}});
     let test = test.given(App::crd()).given(registry).apply(app("one")).apply(app("two"));
-    test.patience(patience()).cases(0).report()
+    test.patience(PATIENCE).cases(0).report()
 }
 
 fn over_http(arguments: &[&str]) -> Report {
@@ -39,7 +37,7 @@ fn over_http(arguments: &[&str]) -> Report {
         workload: None,
         without: Vec::new(),
         skipped: Vec::new(),
-        patience: patience(),
+        patience: PATIENCE,
         lag: Duration::from_secs(3),
         tls: false,
         strict: false,

@@ -20,7 +20,10 @@ impl RunningServer {
         bind: impl FnOnce() -> io::Result<(String, String, F)>,
     ) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (url, kubeconfig, work) = runtime.block_on(async { bind() })?;
+        let (url, kubeconfig, work) = {
+            let _context = runtime.enter();
+            bind()?
+        };
         let (stop, stopped) = oneshot::channel();
         let serve = async {
             tokio::select! {

@@ -239,7 +239,9 @@ impl ControllerSearch {
         }
         if let Some(first) = missed.first() {
             let (cases, name) = (counted(missed.len() as u64, "single disturbance"), first.name());
-            tally.notes.insert(format!("the moment never came for {cases}, such as {name}"));
+            let is_most = 2 * missed.len() > singles.len();
+            let remarks = if is_most { &mut tally.doubts } else { &mut tally.notes };
+            remarks.insert(format!("the moment never came for {cases}, such as {name}"));
         }
         Ok(())
     }

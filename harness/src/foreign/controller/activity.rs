@@ -13,9 +13,8 @@ const STALL: Duration = Duration::from_millis(1500);
 const STALL_AT_START: Duration = Duration::from_secs(60);
 /// Any machine may be this late.
 const JITTER: Duration = Duration::from_millis(20);
-/// Counting a family reads every process of the machine, so it is left for the longer lulls.
-const IDLE_LOOKS_BEFORE_COUNT: u32 = 7;
-const IDLE_LOOKS_BETWEEN_COUNTS: u32 = 15;
+/// Counting a family reads every process of the machine, so it is done each time that a lull has doubled.
+const IDLE_LOOKS_BEFORE_COUNT: u32 = 8;
 
 /// One life of a controller, as the system sees it.
 pub(super) struct Activity {
@@ -66,7 +65,7 @@ impl Activity {
     pub(super) fn note_idle(&mut self, process: &Process) {
         // It may be waiting for a program that it has run.
         self.idle_looks += 1;
-        if self.idle_looks % IDLE_LOOKS_BETWEEN_COUNTS == IDLE_LOOKS_BEFORE_COUNT {
+        if self.idle_looks >= IDLE_LOOKS_BEFORE_COUNT && self.idle_looks.is_power_of_two() {
             self.recount(process);
         }
         (self.stalled, self.has_started) = (Duration::ZERO, true);
