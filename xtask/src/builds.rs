@@ -23,7 +23,7 @@ pub(crate) fn python(folder: &str) -> Result<PathBuf> {
 
 /// The executable of the Go package in `folder`.
 pub(crate) fn go(folder: &str) -> Result<PathBuf> {
-    let program = cache(folder)?.join("program");
+    let program = cache("go")?.join(folder.replace('/', "-"));
     let source = root().join("subjects").join(folder);
     run(Command::new("go").current_dir(source).args(["build", "-o"]).arg(&program))?;
     Ok(program)
