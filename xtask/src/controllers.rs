@@ -4,7 +4,7 @@ mod field_bugs;
 mod programs;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
@@ -52,24 +52,26 @@ struct Prepared {
 
 impl Controllers {
     pub(crate) fn run(self) -> Result<ExitCode> {
+        let watchcheck = build_watchcheck()?;
         match self.part {
             Part::Run { controller, arguments } => {
                 let arguments =
                     if arguments.is_empty() { vec!["controller".into()] } else { arguments };
-                return show(&mut Prepared::named(&controller)?.command(&arguments));
+                return show(&mut Prepared::named(&watchcheck, &controller)?.command(&arguments));
             }
-            Part::Check { controllers, runs } => check(&controllers, runs)?,
-            Part::FieldBugs => field_bugs::check()?,
+            Part::Check { controllers, runs } => check(&watchcheck, &controllers, runs)?,
+            Part::FieldBugs => field_bugs::check(&watchcheck)?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 /// An inconclusive run is not repeated, since that is a verdict too.
-fn check(names: &[String], runs: u32) -> Result<()> {
+fn check(watchcheck: &Path, names: &[String], runs: u32) -> Result<()> {
     let all = CURRENT.iter().map(|controller| controller.name.to_owned()).collect();
     let names = if names.is_empty() { all } else { names.to_vec() };
-    let controllers = names.iter().map(|name| Prepared::named(name)).collect::<Result<Vec<_>>>()?;
+    let controllers =
+        names.iter().map(|name| Prepared::named(watchcheck, name)).collect::<Result<Vec<_>>>()?;
     let runs: Vec<_> =
         (1..=runs).flat_map(|run| controllers.iter().map(move |it| (run, it))).collect();
     let judged = at_once(CONTROLLERS_AT_ONCE, &runs, |(run, prepared)| {
@@ -91,9 +93,9 @@ fn check(names: &[String], runs: u32) -> Result<()> {
 }
 
 impl Prepared {
-    fn named(name: &str) -> Result<Self> {
+    fn named(watchcheck: &Path, name: &str) -> Result<Self> {
         let controller = programs::named(name)?;
-        Ok(Self { controller, watchcheck: build_watchcheck()?, words: (controller.command)()? })
+        Ok(Self { controller, watchcheck: watchcheck.into(), words: (controller.command)()? })
     }
 
     fn command(&self, arguments: &[impl AsRef<str>]) -> Command {

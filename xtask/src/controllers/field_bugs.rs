@@ -1,5 +1,7 @@
 //! Publicly reported bugs, each in a release that had it and in one that has its fix.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
 use super::Prepared;
@@ -38,10 +40,11 @@ const BUGS: [Bug; 3] = [
     },
 ];
 
-pub(super) fn check() -> Result<()> {
+pub(super) fn check(watchcheck: &Path) -> Result<()> {
     let sides = BUGS.iter().flat_map(|bug| [(bug, bug.broken), (bug, bug.fixed)]);
-    let sides =
-        sides.map(|(bug, name)| Ok((bug, Prepared::named(name)?))).collect::<Result<Vec<_>>>()?;
+    let sides = sides
+        .map(|(bug, name)| Ok((bug, Prepared::named(watchcheck, name)?)))
+        .collect::<Result<Vec<_>>>()?;
     at_once(sides.len(), &sides, |(bug, prepared)| bug.check(prepared)).map(drop)
 }
 

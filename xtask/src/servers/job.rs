@@ -22,7 +22,7 @@ const LAG: Duration = Duration::from_secs(3);
 const SYNC: Duration = Duration::from_secs(2);
 const SUCCEEDED: &str = r#"{"status": {"phase": "Succeeded"}}"#;
 
-/// A Job of two Pods, of which the second succeeds a while after the first, and how many it then gets.
+/// Lets one of a Job's two Pods succeed, with and without the lag, and counts the Pods that it gets.
 pub(super) fn run_all() -> Result<bool> {
     let cluster = Cluster::start_on(&install::etcd()?, Flavor::Newest, &[])?;
     let (plain, front) = (free_address()?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
