@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::describe::changed_fields;
 use super::{ControllerScenario, Disturbance, Moment};
-use crate::cluster::{Actor, Document, Kind, Manifest, Written};
+use crate::cluster::{Actor, Document, Kind, Manifest, Written, is_unmodelled};
 use crate::{ChangeKind, Millis, Status, Stop};
 
 /// What a controller did and what was done to it. Its `Display` suits a snapshot test.
@@ -249,12 +249,14 @@ impl ClusterTrace {
         self.caveats.iter()
     }
 
-    /// The code of each call that failed for good, and the failure in words.
+    /// The code of each call that failed for good, and the failure in words. A call that is not modelled
+    /// is left out: it ends the run, which says so.
     #[doc(hidden)]
     pub fn lasting_failures(&self) -> impl Iterator<Item = (u16, String)> {
         self.calls().filter(|call| call.is_repeat || call.kind.is_none()).filter_map(|call| {
+            let refusal = call.refusal.as_ref().filter(|it| !is_unmodelled(it));
             let Status { code, message, .. } =
-                &**call.refusal.as_ref().filter(|it| it.code != 404 || call.kind.is_none())?;
+                &**refusal.filter(|it| it.code != 404 || call.kind.is_none())?;
             Some((*code, format!("`{}` gets {code}: {message}", call.text())))
         })
     }

@@ -56,14 +56,10 @@ impl Tally {
             .chain(varying.iter().map(|it| format!("{it} (it varies)")))
             .collect();
         self.notes.extend(first.trace.caveats().cloned());
-        // A call that is not modelled ends the run, which says so.
-        let is_untold = |(code, _): &(u16, String)| *code != 501;
-        self.notes.extend(first.trace.lasting_failures().filter(is_untold).map(
-            |(code, failure)| match code {
-                400 | 422 => format!("{INVALID_OBJECT}: {failure}"),
-                _ => failure,
-            },
-        ));
+        self.notes.extend(first.trace.lasting_failures().map(|(code, failure)| match code {
+            400 | 422 => format!("{INVALID_OBJECT}: {failure}"),
+            _ => failure,
+        }));
         match (&reference.doubt, &reference.chance) {
             (Some(Doubt::Unplayed(why)), _) => _ = self.doubts.insert(why.clone()),
             (Some(Doubt::Varies(how)), _) => {
