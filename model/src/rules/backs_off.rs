@@ -218,14 +218,24 @@ fn check_spin(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
         }
     };
     if spins {
-        let retried = &run[..SPIN_RETRIES];
-        let count = |kind| retried.iter().filter(|setback| setback.kind == kind).count();
-        let kind = retried.iter().map(|setback| setback.kind).max_by_key(|kind| count(*kind));
-        out.report(&format!("no-delay-after-{}", kind.unwrap_or(last.kind)), last.entry, || {
+        let kind = kind_to_blame(trace, run).unwrap_or(last.kind);
+        out.report(&format!("no-delay-after-{kind}"), last.entry, || {
             let actual = format!("{SPIN_RETRIES} retries in {} ms", last.at - first.at);
             ("a delay between fruitless attempts".into(), actual)
         });
     }
+}
+
+/// The kind of setback that a busy loop most often retries at once, or else most often at all. Short
+/// delays after another kind may be the start of a schedule that these keep resetting.
+fn kind_to_blame(trace: &Trace, run: &[Setback]) -> Option<&'static str> {
+    let is_instant =
+        |pair: &&[Setback]| trace.subject.clock() == Clock::Virtual && pair[0].at == pair[1].at;
+    let blame = |kind: &&str| {
+        let retries = run.windows(2).filter(|pair| pair[0].kind == *kind);
+        (retries.clone().filter(is_instant).count(), retries.count())
+    };
+    run.windows(2).map(|pair| pair[0].kind).max_by_key(blame)
 }
 
 /// Whether the next request followed the setback without a delay.

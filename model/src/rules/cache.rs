@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::Served;
 use crate::describe::listing;
 use crate::object::same_version;
-use crate::{ChangeKind, Key, Marker, Reply, Trace, Version, WatchEvent, What};
+use crate::{ChangeKind, Key, Marker, NO_VERSION, Reply, Trace, Version, WatchEvent, What};
 
 /// How many wrong objects are each given a diagnosis. Bounds the cost for a huge wrong cache.
 const DIAGNOSED_MAX: usize = 16;
@@ -200,10 +200,11 @@ pub(super) fn held_at(trace: &Trace, key: &Key, version: Version) -> bool {
     trace.history.get(key, version).is_some_and(|object| trace.scope.contains(object))
 }
 
+/// An end marker with no version does not count, since a subject may be unable to read it.
 fn precedes_marker(trace: &Trace, request: usize, entry: usize) -> bool {
     let is_marker = |what: &What| {
-        matches!(what, What::Reply(id, Reply::Event(WatchEvent::Bookmark { marker: Marker::End, .. }))
-            if *id == request)
+        matches!(what, What::Reply(id, Reply::Event(WatchEvent::Bookmark { marker: Marker::End, version }))
+            if *id == request && *version != NO_VERSION)
     };
     trace.requests[request].is_streaming_list()
         && !trace.entries[..entry].iter().any(|entry| is_marker(&entry.what))

@@ -3,7 +3,10 @@
 use super::cache::Cache;
 use super::chances::{first_after, first_object};
 use super::{ClientRule, Harm, KUBE_EVENT, Level, Needs, Rule, Served, Span, Topic, Verdicts};
-use crate::{Breach, Event, Observation, Shown, Trace, View, What};
+use crate::{
+    Breach, Event, Marker, NO_VERSION, Observation, Reply, RequestId, Shown, Trace, Version, View,
+    WatchEvent, What,
+};
 
 pub(super) static RULE: ClientRule = ClientRule {
     rule: Rule {
@@ -89,7 +92,9 @@ fn check_in_step(trace: &Trace, out: &mut Verdicts) {
 }
 
 fn blame(trace: &Trace, served: &Served, cache: &Cache, entry: usize, out: &mut Verdicts) {
-    let version = served.load.map_or(served.written, |load| load.version);
+    let version = served.load.map_or(served.written, |load| {
+        later_end(trace, load.request, entry).unwrap_or(load.version)
+    });
     let contrast = || cache.contrast(trace, version);
     let early = match served.load {
         None => "announced-before-any-answer",
@@ -110,4 +115,16 @@ fn blame(trace: &Trace, served: &Served, cache: &Cache, entry: usize, out: &mut 
         }
     };
     out.report(early, entry, contrast);
+}
+
+/// A subject may be unable to read an end marker that has no version, and end its sync at a later one.
+fn later_end(trace: &Trace, request: RequestId, until: usize) -> Option<Version> {
+    let mut markers = trace.entries[..until].iter().filter_map(|entry| match entry.what {
+        What::Reply(id, Reply::Event(WatchEvent::Bookmark { version, marker })) => {
+            (id == request && marker != Marker::Absent).then_some(version)
+        }
+        _ => None,
+    });
+    markers.find(|version| *version == NO_VERSION)?;
+    markers.find(|version| *version != NO_VERSION)
 }

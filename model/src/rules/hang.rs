@@ -1,7 +1,7 @@
 //! A subject that hangs on an error which came in one burst with an object. Like a crash, that is one
 //! finding, and the state that the subject is left in is no other.
 
-use crate::{Clock, Millis, Observation, Reply, Trace, WatchEvent, What};
+use crate::{Clock, Millis, NO_VERSION, Observation, Reply, Trace, WatchEvent, What};
 
 /// A subject that has had no connection for this long, or has left one unread, has given up.
 pub(super) const GIVEN_UP: Millis = 600_000;
@@ -32,23 +32,27 @@ fn first_unread(trace: &Trace) -> Option<usize> {
     let active = trace.entries.iter().rposition(|entry| is_act(&entry.what))?;
     let asked = trace.entries.iter().rposition(|entry| matches!(entry.what, What::Ask(_)))?;
     let since_asking = || (asked..=active).map(|index| (index, &trace.entries[index].what));
-    let shown = since_asking()
-        .filter(|(_, what)| matches!(what, What::Observed(Observation::Error { .. })))
-        .count();
-    let mut undecodable = since_asking()
-        .filter(|(_, what)| matches!(what, What::Reply(_, reply) if reply.has_undecodable()));
-    let last_shown = shown.checked_sub(1).and_then(|before| undecodable.nth(before));
-    let in_burst = |index: &usize| trace.entries[*index].at == trace.entries[active].at;
-    Some(last_shown.map(|(index, _)| index).filter(in_burst).unwrap_or(active))
+    let is_shown_error = |what: &What| matches!(what, What::Observed(Observation::Error { .. }));
+    let shown = since_asking().filter(|(_, what)| is_shown_error(what)).count();
+    let mut sent =
+        since_asking().filter(|(_, what)| matches!(what, What::Reply(_, reply) if is_error(reply)));
+    let last_shown = shown.checked_sub(1).and_then(|before| sent.nth(before));
+    // The backoff after one error of a burst delays the next.
+    let last = &trace.entries[active];
+    let is_last_read =
+        |index: &usize| is_shown_error(&last.what) || trace.entries[*index].at == last.at;
+    Some(last_shown.map(|(index, _)| index).filter(is_last_read).unwrap_or(active))
 }
 
 /// Whether `first` is a sound object, and `second` what a subject may take for an error.
 fn is_error_behind(first: &Reply, second: &Reply) -> bool {
     let Reply::Event(WatchEvent::Change { object, initial, .. }) = first else { return false };
-    let is_error = match second {
-        Reply::Event(WatchEvent::Error(_)) => true,
-        Reply::End(_) => *initial,
-        _ => second.has_undecodable(),
-    };
-    is_error && !object.undecodable
+    !object.undecodable && (is_error(second) || *initial && matches!(second, Reply::End(_)))
+}
+
+/// Whether this is an error, or something that a subject may be unable to read.
+fn is_error(reply: &Reply) -> bool {
+    use WatchEvent::{Bookmark, Error};
+    matches!(reply, Reply::Event(Error(_) | Bookmark { version: NO_VERSION, .. }))
+        || reply.has_undecodable()
 }

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use watchcheck::{
-    Bounds, KnownFindings, Report, ScenarioFile, Search, Subject, Verdict, derived_subjects,
-    replay, trace,
+    Bounds, KnownFindings, Report, ScenarioFile, Search, Subject, Verdict, core_subjects,
+    derived_subjects, replay, trace,
 };
 
 use crate::scenario;
 
 fn subject(name: &str) -> Subject {
-    derived_subjects().into_iter().find(|subject| subject.name() == name).unwrap()
+    [core_subjects(), derived_subjects()]
+        .concat()
+        .into_iter()
+        .find(|subject| subject.name() == name)
+        .unwrap()
 }
 
 fn search(subjects: Vec<Subject>) -> Search {
@@ -38,10 +42,8 @@ fn the_search_finds_no_new_finding_and_inherits_only_what_is_on_record() {
     let missed = recorded.filter(|known| !found.contains(&known.identity()));
     // These take a longer search. Their scenarios are replayed instead.
     for known in missed {
-        assert!(
-            ["error-held-back", "older-object-heard-last"].contains(&&*known.cause),
-            "{known:?}"
-        );
+        let is_rare = ["error-held-back", "older-object-heard-last"].contains(&&*known.cause);
+        assert!(is_rare || known.subject == "default-client", "{known:?}");
     }
 
     // A mistake of the harness would trip the bare watcher too, and so pass as inherited. These are
@@ -96,6 +98,44 @@ fn an_object_that_an_old_load_failed_to_bring_comes_back_through_that_load() {
                   { do = 'compact' }, { do = 'lag', writes = 3 }, { do = 'sync' }]
          client.streaming = true",
     );
+}
+
+/// The retry layer's delays are short only because each ended watch resets them.
+#[test]
+fn a_busy_loop_is_named_for_what_is_retried_at_once() {
+    assert_known(
+        "default-client",
+        "backs-off no-delay-after-ended-watches",
+        "steps = [{ do = 'answer' }, { do = 'compact' }, { do = 'fail', status = 503, times = 3 },
+                  { do = 'sync' }, { do = 'fail', status = 503, times = 3 }]
+         server.quirks = ['silent-expiry']",
+    );
+}
+
+#[test]
+fn a_controller_can_hang_on_an_error_that_its_backoff_kept_it_from_reading() {
+    assert_known(
+        "controller",
+        "backs-off hangs-on-error-behind-object",
+        "objects = [{ object = 'a/x' }, { object = 'a/y' }]
+         steps = [{ do = 'sync' }, { do = 'corrupt', object = 'a/y' }, { do = 'delete', object = 'a/y' },
+                  { do = 'create', object = 'a/y' }, { do = 'corrupt', object = 'a/x' }, { do = 'sync' }]
+         client.streaming = true
+         server.quirks = ['no-marker']",
+    );
+}
+
+#[test]
+fn a_delete_between_an_unreadable_end_marker_and_the_next_is_dropped_before_the_marker() {
+    for annotation in ["unasked", "false"] {
+        let text = format!(
+            "objects = [{{ object = 'a/x' }}, {{ object = 'a/y' }}]
+             steps = [{{ do = 'omit-version' }}, {{ do = 'deliver' }}, {{ do = 'omit-version' }},
+                      {{ do = 'delete', object = 'a/y' }}, {{ do = 'update', object = 'a/x' }}, {{ do = 'sync' }},
+                      {{ do = 'bookmark', annotation = '{annotation}' }}]"
+        );
+        assert_known("streaming-list", "complete-at-ready delete-before-marker-dropped", &text);
+    }
 }
 
 #[test]
