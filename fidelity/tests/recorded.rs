@@ -115,8 +115,10 @@ fn findings_of_the_apiserver_profile_have_a_confirmation() {
         include_str!("real/confirm/throttling.rs"),
     ]
     .concat();
-    // These follow from a stale resync or a lost wake-up, which are confirmed under other causes.
-    let consequences = ["older-object-heard-last", "error-held-back"];
+    // These follow from a stale resync, a lost wake-up or a timeout that cuts into retries, which are
+    // confirmed under other causes.
+    let consequences =
+        ["older-object-heard-last", "error-held-back", "no-jitter", "slow-answer-abandoned"];
     let mut checked = 0;
     for finding in known["finding"].as_array().unwrap() {
         let field = |name: &str| finding[name].as_str().unwrap();

@@ -11,10 +11,10 @@ fn a_passing_check_fits_one_screen_and_names_each_bug_once() {
     let text = Shell::new().expect(0, "check --cases 20000 --seed 1").stdout;
     let lines: Vec<_> = text.lines().filter(|line| !line.contains("never met")).collect();
     assert!(lines.len() <= 24 && lines.iter().all(|line| line.len() <= 100), "{text}");
-    for number in 1..=15 {
+    for number in 1..=16 {
         assert_eq!(text.matches(&format!("known: {number}. ")).count(), 1, "{text}");
     }
-    assert!(text.contains("findings.md") && text.ends_with("0 new findings, 15 known\n"), "{text}");
+    assert!(text.contains("findings.md") && text.ends_with("0 new findings, 16 known\n"), "{text}");
 }
 
 #[test]

@@ -18,10 +18,7 @@ impl fmt::Display for Report {
             self.write_situations(f)?;
         } else {
             self.open_groups().iter().try_for_each(|group| writeln!(f, "{group}"))?;
-            let brief = self.brief_lines();
-            if !brief.is_empty() {
-                writeln!(f, "{brief}")?;
-            }
+            f.write_str(&self.brief_lines())?;
         }
         let width = if f.alternate() { usize::MAX } else { COLUMNS };
         let mut lines = self.remarks().into_iter().chain(self.summary(width));

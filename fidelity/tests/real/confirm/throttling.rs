@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::{Subject, as_user, eventually, server};
 use crate::apiserver::Remote;
-use crate::proxy::{Fault, Proxy, gaps};
+use crate::proxy::{Fault, Passed, Proxy, gaps};
 
 /// An administrator whose requests have one seat between them, and no queue.
 async fn user_with_one_seat(name: &str) -> Result<Remote> {
@@ -48,7 +48,8 @@ async fn user_with_one_seat(name: &str) -> Result<Remote> {
     as_user(name).await
 }
 
-async fn retries_too_soon(name: &str, config: Config) -> Result<()> {
+/// A proxy for a user whose seat others hold, for as long as their tasks are kept.
+async fn crowded(name: &str) -> Result<(Proxy, JoinSet<()>)> {
     let user = user_with_one_seat(name).await?;
     // A list at a future version holds the seat for three seconds. The others are turned away, and so
     // raise the wait that the server asks for.
@@ -61,7 +62,12 @@ async fn retries_too_soon(name: &str, config: Config) -> Result<()> {
             }
         });
     }
-    let proxy = Proxy::start(move |_| (user.clone(), Fault::None)).await?.without_retries()?;
+    Ok((Proxy::start(move |_| (user.clone(), Fault::None)).await?, crowd))
+}
+
+async fn retries_too_soon(name: &str, config: Config) -> Result<()> {
+    let (proxy, _crowd) = crowded(name).await?;
+    let proxy = proxy.without_retries()?;
     let hasty = || {
         let requests = proxy.requests();
         let asked = requests.iter().map(|request| request.retry_after);
@@ -92,4 +98,25 @@ async fn retry_after_ignored_on_list() -> Result<()> {
 #[ignore = "needs a server: run `cargo xtask servers confirm`"]
 async fn retry_after_ignored_on_watch() -> Result<()> {
     retries_too_soon("streamer", Config::default().streaming_lists()).await
+}
+
+#[tokio::test]
+#[ignore = "needs a server: run `cargo xtask servers confirm`"]
+async fn no_growth_after_failed_watches() -> Result<()> {
+    let (proxy, _crowd) = crowded("retrier").await?;
+    let subject = Subject::on_config_maps(&proxy, Config::default().streaming_lists().timeout(1));
+    // The watcher gives a call five seconds more than it asks of the server.
+    let is_its_timeout = |wait: &Duration| wait.abs_diff(Duration::from_secs(6)).as_millis() < 300;
+    let is_in_step = || {
+        let requests = proxy.requests();
+        requests.windows(4).any(|run| {
+            let is_told_to_wait_longer =
+                |it: &Passed| it.retry_after >= Some(Duration::from_secs(8));
+            run.iter().all(is_told_to_wait_longer) && gaps(run).iter().all(is_its_timeout)
+        })
+    };
+    eventually("three retries, each at the watcher's timeout", is_in_step).await?;
+    println!("waits of {:.1?}", gaps(&proxy.requests()));
+    assert_eq!(*subject.errors.lock(), [""; 0]);
+    Ok(())
 }
