@@ -3,6 +3,7 @@
 mod case;
 mod controller;
 mod cuts;
+mod hold_ups;
 mod incarnations;
 mod launcher;
 mod line;

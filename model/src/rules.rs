@@ -157,6 +157,11 @@ impl Violation {
         topic_of(self.rule) == Some(Topic::Survival)
     }
 
+    /// Whether it retried with no delay.
+    pub fn is_busy_loop(&self) -> bool {
+        self.cause.starts_with(backs_off::NO_DELAY)
+    }
+
     /// Whether it broke down or gave up, so that its last words may say why.
     pub fn is_about_stopping(&self) -> bool {
         self.is_breakdown() || self.cause == backs_off::STOPPED_ASKING

@@ -103,6 +103,7 @@ impl ClientCheck<'_> {
         let evidence = player.audit(&mut played)?;
 
         report.cases = played.len() as u64;
+        self.uncover_busy_loops(&mut report, &player, &mut played);
         let is_search = mode == Mode::Client;
         let shrink_time = if is_search { self.shrink_time } else { Duration::ZERO };
         self.add_findings(&mut report, &player, &played, shrink_time);

@@ -9,6 +9,7 @@ mod cases;
 mod endurance;
 mod findings;
 mod habits;
+mod hold_ups;
 mod lines;
 mod mishaps;
 mod processes;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use watchcheck_model::{Millis, Move, Observation, Run, Stop, View};
 
 use super::cuts::Cuts;
+use super::hold_ups::HoldUps;
 use super::launcher::{ending, unusable};
 use super::reader::Reader;
 use super::umpire::{Ruling, Umpire};
@@ -16,6 +17,8 @@ use crate::process::{Act, Family, OUTPUT_BYTES_MAX, Process};
 
 /// How often a client is looked at just after it was sent something.
 const POLL: Duration = Duration::from_millis(5);
+/// A client that is asleep at so many of those looks in a row has caught up.
+const CALM_POLLS: u32 = 2;
 /// How often it is looked at otherwise.
 const TICK: Duration = Duration::from_millis(100);
 /// A client that has used this much CPU on one answer is not waited for any longer.
@@ -33,6 +36,7 @@ pub(super) struct CaseLoop<'a> {
     began: Instant,
     reader: Reader,
     cuts: Cuts,
+    hold_ups: HoldUps,
     asked: bool,
     asked_to_watch: bool,
     /// Whether the client ended, or had to be stopped.
@@ -62,6 +66,7 @@ impl<'a> CaseLoop<'a> {
         Self {
             family: process.family(),
             cuts: Cuts::new(run.step_count()),
+            hold_ups: HoldUps::default(),
             run,
             listener,
             process,
@@ -132,6 +137,7 @@ impl<'a> CaseLoop<'a> {
         let mut trace = self.run.finish();
         trace.subject.view = self.reader.view;
         Recording {
+            possible_busy_loops: self.hold_ups.possible_busy_loops(&trace),
             trace,
             stderr: self.process.stderr().to_owned(),
             timed_out: self.timed_out,
@@ -159,13 +165,13 @@ impl<'a> CaseLoop<'a> {
     /// Waits until the client has done all that it wants to do at once. That keeps its lines
     /// nearly in step with the wire, so that one scenario gives much the same trace each time.
     async fn let_catch_up(&mut self) -> Result<(), NoRecording> {
-        let began = Instant::now();
+        let (began, from, cpu_before) = (Instant::now(), self.now(), self.family.cpu());
         let mut calm_polls = 0;
-        while calm_polls < 2 && !self.run.is_done() && self.cpu_used() < WORK_MAX {
+        while calm_polls < CALM_POLLS && !self.run.is_done() && self.cpu_used() < WORK_MAX {
             let waited = began.elapsed();
             let until = Instant::now() + (waited / 4).clamp(POLL, TICK);
             while self.listen(until).await? {}
-            let busy = self.family.is_busy();
+            let busy = self.is_busy();
             if busy && waited >= STARVED {
                 return Err(NoRecording::Starved);
             }
@@ -173,6 +179,8 @@ impl<'a> CaseLoop<'a> {
             let sending = !self.listener.is_flushed() && waited < self.patience.quiet;
             calm_polls = if busy || sending { 0 } else { calm_polls + 1 };
         }
+        let own = self.family.cpu().saturating_sub(cpu_before) + POLL * CALM_POLLS;
+        self.hold_ups.note(from..self.now(), crate::millis(own));
         Ok(())
     }
 
@@ -215,7 +223,7 @@ impl<'a> CaseLoop<'a> {
         if self.listen(began + length).await? {
             return Ok(true);
         }
-        if self.family.is_busy() {
+        if self.is_busy() {
             self.lull.busy += began.elapsed();
         } else {
             // If we woke late, the client may have been held up just as long.
@@ -296,7 +304,13 @@ impl<'a> CaseLoop<'a> {
         Ok(news)
     }
 
-    /// Also looks for processes that were started since the last look.
+    /// A script sleeps while the program that it has just started does the work.
+    fn is_busy(&mut self) -> bool {
+        self.family.follow_children();
+        self.family.is_busy()
+    }
+
+    /// Also looks all over the machine for processes that were started since the last look.
     fn is_asleep(&mut self) -> bool {
         self.family = self.process.family();
         !self.family.is_busy()

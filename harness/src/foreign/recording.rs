@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use watchcheck_model::Trace;
+use watchcheck_model::{Trace, Violation};
 
 use super::printout::Printout;
 use crate::http::Unserved;
@@ -21,6 +21,8 @@ pub struct Recording {
     pub cache_is_right: bool,
     /// Whether they would leave an object beside a newer one of its name, were the cache keyed by UID.
     pub may_leak: bool,
+    /// The busy loops that the trace shows, or might show had the machine not held the client up.
+    pub possible_busy_loops: Vec<Violation>,
     /// An account of its lines.
     pub printout: Printout,
     /// The repeats, waits and steps that were left out, in words.

@@ -80,6 +80,26 @@ impl Family {
         Self(members.iter().map(|member| member.pid).collect())
     }
 
+    /// Adds the members' new children, and forgets those that are gone. It reads far less than [`Self::of`].
+    pub(crate) fn follow_children(&mut self) {
+        let mut next = 0;
+        while let Some(elder) = self.0.get(next) {
+            let Ok(threads) = fs::read_dir(format!("/proc/{elder}/task")) else {
+                self.0.remove(next);
+                continue;
+            };
+            for thread in threads.flatten() {
+                let listed = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+                for child in listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
+                    if !self.0.contains(&child) {
+                        self.0.push(child);
+                    }
+                }
+            }
+            next += 1;
+        }
+    }
+
     pub(super) fn members(&self) -> impl Iterator<Item = Pid> {
         self.0.iter().copied()
     }

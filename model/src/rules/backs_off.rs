@@ -45,6 +45,7 @@ pub(super) static RULE: ClientRule = ClientRule {
     check,
 };
 
+pub(super) const NO_DELAY: &str = "no-delay-after-";
 pub(super) const NO_RESET: &str = "no-reset-after-recovery";
 pub(super) const STOPPED_ASKING: &str = "stopped-asking";
 const HANGS: &str = "hangs-on-error-behind-object";
@@ -219,7 +220,7 @@ fn check_spin(trace: &Trace, setbacks: &[Setback], out: &mut Verdicts) {
     };
     if spins {
         let kind = kind_to_blame(trace, run).unwrap_or(last.kind);
-        out.report(&format!("no-delay-after-{kind}"), last.entry, || {
+        out.report(&format!("{NO_DELAY}{kind}"), last.entry, || {
             let actual = format!("{SPIN_RETRIES} retries in {} ms", last.at - first.at);
             ("a delay between fruitless attempts".into(), actual)
         });

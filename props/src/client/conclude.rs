@@ -32,6 +32,39 @@ enum Rerun {
 }
 
 impl ClientCheck<'_> {
+    /// Plays a case again, alone, if the machine may have hidden a busy loop in it that no case shows.
+    pub(super) fn uncover_busy_loops(
+        &self,
+        report: &mut Report,
+        player: &Player,
+        played: &mut Vec<Played>,
+    ) {
+        let mut shown: Vec<_> = played.iter().flat_map(|it| judge(&it.recording.trace)).collect();
+        let mut reruns = Vec::new();
+        for Played { case, recording } in played.iter() {
+            let name = format!("a rerun of the case {}", case.name);
+            let mut is_in_doubt = may_hide_more(recording, &shown);
+            for _ in 0..RERUNS {
+                if is_in_doubt
+                    && let Some(recording) =
+                        player.play(&name, &case.scenario, self.patience(), &|| false)
+                {
+                    shown.extend(judge(&recording.trace));
+                    is_in_doubt = may_hide_more(&recording, &shown);
+                    reruns.push(Played { case: case.clone(), recording });
+                }
+            }
+            if is_in_doubt {
+                report.inconclusive.push(format!(
+                    "the machine is too slow or too busy to tell whether the command waits between \
+                     its retries in {}",
+                    case.name
+                ));
+            }
+        }
+        played.append(&mut reruns);
+    }
+
     pub(super) fn add_findings(
         &self,
         report: &mut Report,
@@ -89,13 +122,16 @@ impl ClientCheck<'_> {
             .collect();
         let outcomes = map_at_once(&unseen, self.jobs, |(known, scenario)| {
             let name = format!("the scenario of the known {}: {}", known.rule, known.cause);
+            let mut is_gone = false;
             for _ in 0..RERUNS {
-                let trace = player.play(&name, scenario, self.patience(), &|| false)?.trace;
+                let Recording { trace, possible_busy_loops, .. } =
+                    player.play(&name, scenario, self.patience(), &|| false)?;
                 if let Some(found) = judge(&trace).iter().find(|found| known.is_about(found)) {
                     return Some(Some(Finding::of(scenario, &trace, found)));
                 }
+                is_gone |= !possible_busy_loops.iter().any(|possible| known.is_about(possible));
             }
-            Some(None)
+            is_gone.then_some(None)
         });
         for ((known, _), outcome) in unseen.iter().zip(outcomes) {
             let entry = known.id();
@@ -132,6 +168,11 @@ impl ClientCheck<'_> {
     fn own_known(&self) -> impl Iterator<Item = &KnownFinding> {
         self.known.iter().filter(|known| known.subject == self.client.name())
     }
+}
+
+fn may_hide_more(recording: &Recording, shown: &[Violation]) -> bool {
+    let is_shown = |possible: &Violation| shown.iter().any(|found| found.is_like(possible));
+    !recording.possible_busy_loops.iter().all(is_shown)
 }
 
 fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
