@@ -12,7 +12,7 @@ const HOLD_UP: &str = r#"
     hold_up() {
       kill -STOP $PPID
       until read -r _ _ state _ </proc/$PPID/stat && [[ $state == T ]]; do :; done
-      { sleep 0.15; kill -CONT $PPID; } &
+      { sleep 0.08; kill -CONT $PPID; } &
     }"#;
 
 #[test]
