@@ -30,7 +30,7 @@ pub(crate) fn run_all() -> Result<ExitCode> {
 
     walk.turn_to(None, "[]")?;
     walk.fails("regression", "bug: 5. HTTP 410")?;
-    let passed = walk.passes("search", "0 new findings, 16 known")?;
+    let passed = walk.passes("search", "0 new findings, 15 known")?;
     println!(
         "stock kube: {}",
         passed.lines().find(|it| it.starts_with("pass")).unwrap_or_default()
