@@ -59,7 +59,7 @@ fn a_returned_bug_is_one_finding_and_its_scenario_is_replayed_first_from_then_on
     let check = || panic_of(|| suite().cases(4000).out("out").check());
     let first = check();
     assert_eq!(first.matches("\nerror[").count(), 1, "{first}");
-    assert!(first.contains("listed as fixed, bug 5") && first.contains("1 new finding, 14 known"));
+    assert!(first.contains("listed as fixed, bug 5") && first.contains("1 new finding, 15 known"));
     assert!(first.contains("also: error[consumers-learn]: change-never-received ("), "{first}");
     let saved = package.path().join("watchcheck-regressions/kube-suite");
     assert_eq!(fs::read_dir(saved).unwrap().count(), 1);
