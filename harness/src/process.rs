@@ -182,6 +182,23 @@ mod tests {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_script_is_busy_while_a_program_that_it_started_later_works() {
+        let folder = tempfile::tempdir().unwrap();
+        let go = folder.path().join("go");
+        let pause = format!("until [ -e '{}' ]; do sleep 0.01; done", go.display());
+        let work = "sh -c 'echo working; while :; do :; done'";
+        let mut process = shell(&format!("{pause}; {work}; exit"));
+        let mut family = process.family();
+        std::fs::write(go, "").unwrap();
+        assert_eq!(process.next().await.unwrap(), Act::Printed("working".into()));
+        for _ in 0..5 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            assert!(family.is_busy());
+        }
+    }
+
     /// Ways to start a program outside the group. The last two also orphan it.
     #[cfg(target_os = "linux")]
     const ESCAPES: [&str; 5] = [
@@ -201,7 +218,7 @@ mod tests {
             let Act::Printed(pid) = process.next().await.unwrap() else {
                 panic!("{escape} did not start");
             };
-            let family = process.family();
+            let mut family = process.family();
             assert!(family.members().any(|member| member.to_string() == pid), "{escape}");
             assert!(family.is_busy(), "{escape}");
             drop(process);

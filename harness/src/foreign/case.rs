@@ -137,7 +137,6 @@ impl<'a> CaseLoop<'a> {
         let mut trace = self.run.finish();
         trace.subject.view = self.reader.view;
         Recording {
-            possible_busy_loops: self.hold_ups.possible_busy_loops(&trace),
             trace,
             stderr: self.process.stderr().to_owned(),
             timed_out: self.timed_out,
@@ -146,6 +145,7 @@ impl<'a> CaseLoop<'a> {
             printout: self.reader.printout,
             cuts: self.cuts.made,
             unserved: self.listener.turned_away().ever,
+            hold_ups: self.hold_ups,
         }
     }
 
@@ -165,13 +165,13 @@ impl<'a> CaseLoop<'a> {
     /// Waits until the client has done all that it wants to do at once. That keeps its lines
     /// nearly in step with the wire, so that one scenario gives much the same trace each time.
     async fn let_catch_up(&mut self) -> Result<(), NoRecording> {
-        let (began, from, cpu_before) = (Instant::now(), self.now(), self.family.cpu());
+        let (began, cpu_before) = (self.now(), self.family.cpu());
         let mut calm_polls = 0;
         while calm_polls < CALM_POLLS && !self.run.is_done() && self.cpu_used() < WORK_MAX {
-            let waited = began.elapsed();
+            let waited = Duration::from_millis(self.now() - began);
             let until = Instant::now() + (waited / 4).clamp(POLL, TICK);
             while self.listen(until).await? {}
-            let busy = self.is_busy();
+            let busy = self.family.is_busy();
             if busy && waited >= STARVED {
                 return Err(NoRecording::Starved);
             }
@@ -180,7 +180,7 @@ impl<'a> CaseLoop<'a> {
             calm_polls = if busy || sending { 0 } else { calm_polls + 1 };
         }
         let own = self.family.cpu().saturating_sub(cpu_before) + POLL * CALM_POLLS;
-        self.hold_ups.note(from..self.now(), crate::millis(own));
+        self.hold_ups.note(began..self.now(), crate::millis(own));
         Ok(())
     }
 
@@ -223,7 +223,7 @@ impl<'a> CaseLoop<'a> {
         if self.listen(began + length).await? {
             return Ok(true);
         }
-        if self.is_busy() {
+        if self.family.is_busy() {
             self.lull.busy += began.elapsed();
         } else {
             // If we woke late, the client may have been held up just as long.
@@ -302,12 +302,6 @@ impl<'a> CaseLoop<'a> {
             self.umpire.cache_moved();
         }
         Ok(news)
-    }
-
-    /// A script sleeps while the program that it has just started does the work.
-    fn is_busy(&mut self) -> bool {
-        self.family.follow_children();
-        self.family.is_busy()
     }
 
     /// Also looks all over the machine for processes that were started since the last look.

@@ -8,7 +8,7 @@ use watchcheck_model::{Millis, Trace, Violation, judge};
 const NOISE: Millis = 15;
 
 /// The stretches of a run in which the client was neither seen to rest nor given a core.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct HoldUps(Vec<Range<Millis>>);
 
 impl HoldUps {
@@ -24,6 +24,9 @@ impl HoldUps {
     /// The busy loops that the trace shows if the hold-ups take no time. They are no findings, since
     /// one thread may have slept while another waited for a core.
     pub(super) fn possible_busy_loops(&self, trace: &Trace) -> Vec<Violation> {
+        if self.0.is_empty() {
+            return Vec::new();
+        }
         let mut unhindered = trace.clone();
         for entry in &mut unhindered.entries {
             entry.at -= self.total_until(entry.at);

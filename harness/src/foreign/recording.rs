@@ -4,6 +4,7 @@ use std::{fmt, io};
 
 use watchcheck_model::{Trace, Violation};
 
+use super::hold_ups::HoldUps;
 use super::printout::Printout;
 use crate::http::Unserved;
 
@@ -21,14 +22,20 @@ pub struct Recording {
     pub cache_is_right: bool,
     /// Whether they would leave an object beside a newer one of its name, were the cache keyed by UID.
     pub may_leak: bool,
-    /// The busy loops that the trace shows, or might show had the machine not held the client up.
-    pub possible_busy_loops: Vec<Violation>,
     /// An account of its lines.
     pub printout: Printout,
     /// The repeats, waits and steps that were left out, in words.
     pub cuts: Vec<String>,
     /// The requests that were turned away, which the trace does not have.
     pub unserved: Unserved,
+    pub(super) hold_ups: HoldUps,
+}
+
+impl Recording {
+    /// The busy loops that the trace might show, had the machine not held the client up.
+    pub fn possible_busy_loops(&self) -> Vec<Violation> {
+        self.hold_ups.possible_busy_loops(&self.trace)
+    }
 }
 
 /// Why a run gave no [`Recording`].

@@ -65,7 +65,7 @@ impl Family {
         let Some(eldest) = Stat::read(Path::new(&format!("/proc/{guard}"))) else {
             return Self(Vec::new());
         };
-        let younger = stats(Path::new("/proc"))
+        let younger = all_processes()
             .filter(|other| other.started >= eldest.started && other.pid != guard && !other.dead);
         let (mut members, mut others): (Vec<_>, Vec<_>) = younger.partition(|other| {
             other.group == guard || Some(other.pid) == child || other.has_variable(mark)
@@ -80,34 +80,39 @@ impl Family {
         Self(members.iter().map(|member| member.pid).collect())
     }
 
-    /// Adds the members' new children, and forgets those that are gone. It reads far less than [`Self::of`].
-    pub(crate) fn follow_children(&mut self) {
-        let mut next = 0;
-        while let Some(elder) = self.0.get(next) {
-            let Ok(threads) = fs::read_dir(format!("/proc/{elder}/task")) else {
-                self.0.remove(next);
-                continue;
-            };
-            for thread in threads.flatten() {
-                let listed = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-                for child in listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
-                    if !self.0.contains(&child) {
-                        self.0.push(child);
-                    }
-                }
-            }
-            next += 1;
-        }
-    }
-
     pub(super) fn members(&self) -> impl Iterator<Item = Pid> {
         self.0.iter().copied()
     }
 
     /// Whether some thread is running now, or waiting for a core or the disk.
-    pub(crate) fn is_busy(&self) -> bool {
-        let threads = |pid| stats(Path::new(&format!("/proc/{pid}/task")));
-        self.members().flat_map(threads).any(|thread| thread.busy)
+    ///
+    /// A script sleeps while the program that it has just started does the work, so the children of
+    /// sleeping threads join the family. That reads far less than [`Self::of`], but finds no daemon.
+    pub(crate) fn is_busy(&mut self) -> bool {
+        let mut next = 0;
+        while let Some(member) = self.0.get(next) {
+            let Ok(threads) = fs::read_dir(format!("/proc/{member}/task")) else {
+                self.0.remove(next);
+                continue;
+            };
+            for thread in threads.flatten().map(|thread| thread.path()) {
+                if Stat::read(&thread).is_some_and(|thread| thread.busy) {
+                    return true;
+                }
+                self.add_children_of(&thread);
+            }
+            next += 1;
+        }
+        false
+    }
+
+    fn add_children_of(&mut self, thread: &Path) {
+        let listed = fs::read_to_string(thread.join("children")).unwrap_or_default();
+        for child in listed.split_whitespace().flat_map(str::parse).map(Pid::from_raw) {
+            if !self.0.contains(&child) {
+                self.0.push(child);
+            }
+        }
     }
 
     /// The CPU time that the members have used.
@@ -117,8 +122,8 @@ impl Family {
     }
 }
 
-fn stats(folder: &Path) -> impl Iterator<Item = Stat> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+fn all_processes() -> impl Iterator<Item = Stat> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
         .filter(|entry| entry.file_name().as_encoded_bytes()[0].is_ascii_digit())
         .filter_map(|entry| Stat::read(&entry.path()))

@@ -39,9 +39,9 @@ impl ClientCheck<'_> {
         player: &Player,
         played: &mut Vec<Played>,
     ) {
-        let mut shown: Vec<_> = played.iter().flat_map(|it| judge(&it.recording.trace)).collect();
+        let mut shown: Vec<_> = played.iter().flat_map(|played| played.found.clone()).collect();
         let mut reruns = Vec::new();
-        for Played { case, recording } in played.iter() {
+        for Played { case, recording, .. } in played.iter() {
             let name = format!("a rerun of the case {}", case.name);
             let mut is_in_doubt = may_hide_more(recording, &shown);
             for _ in 0..RERUNS {
@@ -49,9 +49,10 @@ impl ClientCheck<'_> {
                     && let Some(recording) =
                         player.play(&name, &case.scenario, self.patience(), &|| false)
                 {
-                    shown.extend(judge(&recording.trace));
-                    is_in_doubt = may_hide_more(&recording, &shown);
-                    reruns.push(Played { case: case.clone(), recording });
+                    let rerun = Played::new(case, recording);
+                    shown.extend_from_slice(&rerun.found);
+                    is_in_doubt = may_hide_more(&rerun.recording, &shown);
+                    reruns.push(rerun);
                 }
             }
             if is_in_doubt {
@@ -124,12 +125,12 @@ impl ClientCheck<'_> {
             let name = format!("the scenario of the known {}: {}", known.rule, known.cause);
             let mut is_gone = false;
             for _ in 0..RERUNS {
-                let Recording { trace, possible_busy_loops, .. } =
-                    player.play(&name, scenario, self.patience(), &|| false)?;
-                if let Some(found) = judge(&trace).iter().find(|found| known.is_about(found)) {
-                    return Some(Some(Finding::of(scenario, &trace, found)));
+                let recording = player.play(&name, scenario, self.patience(), &|| false)?;
+                let trace = &recording.trace;
+                if let Some(found) = judge(trace).iter().find(|found| known.is_about(found)) {
+                    return Some(Some(Finding::of(scenario, trace, found)));
                 }
-                is_gone |= !possible_busy_loops.iter().any(|possible| known.is_about(possible));
+                is_gone |= !recording.possible_busy_loops().iter().any(|it| known.is_about(it));
             }
             is_gone.then_some(None)
         });
@@ -172,7 +173,7 @@ impl ClientCheck<'_> {
 
 fn may_hide_more(recording: &Recording, shown: &[Violation]) -> bool {
     let is_shown = |possible: &Violation| shown.iter().any(|found| found.is_like(possible));
-    !recording.possible_busy_loops.iter().all(is_shown)
+    !recording.possible_busy_loops().iter().all(is_shown)
 }
 
 fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
@@ -183,7 +184,7 @@ fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
     });
     let mut all = BTreeMap::new();
     for played in played {
-        for violation in judge(&played.recording.trace) {
+        for violation in played.found.iter().cloned() {
             // Those that matter most get their turn to shrink first.
             let key = (violation.level, violation.rule.name, violation.cause.clone());
             let suspicion = Suspicion { violation, witnesses: Vec::new() };
@@ -195,7 +196,7 @@ fn suspicions(played: &[Played]) -> Vec<Suspicion<'_>> {
 
 impl Suspicion<'_> {
     fn finding(&self, shrunk: Option<&(Scenario, Recording)>) -> Option<Finding> {
-        let Played { case, recording } = self.witnesses[0];
+        let Played { case, recording, .. } = self.witnesses[0];
         let (scenario, recording) = shrunk.map_or((&case.scenario, recording), |(s, r)| (s, r));
         let found = judge(&recording.trace).into_iter().find(|v| v.is_like(&self.violation))?;
         let mut finding = Finding::of(scenario, &recording.trace, &found);

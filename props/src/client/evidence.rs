@@ -28,7 +28,7 @@ impl Evidence {
             cuts: Vec::new(),
             may_leak: false,
         };
-        for Played { case, recording } in played {
+        for Played { case, recording, .. } in played {
             evidence.add(recording);
             if !recording.cuts.is_empty() {
                 evidence.cuts.push(format!(

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex};
 use watchcheck_harness::foreign::{NoRecording, Patience, Recording};
-use watchcheck_model::{Scenario, View};
+use watchcheck_model::{Scenario, View, Violation, judge};
 
 use super::evidence::Evidence;
 use super::{ClientCase, ClientCheck};
@@ -18,6 +18,21 @@ use crate::{Error, Report};
 pub(super) struct Played {
     pub(super) case: ClientCase,
     pub(super) recording: Recording,
+    /// What the rules find in its trace.
+    pub(super) found: Vec<Violation>,
+}
+
+impl Played {
+    pub(super) fn new(case: &ClientCase, recording: Recording) -> Self {
+        Self { case: case.clone(), found: judge(&recording.trace), recording }
+    }
+
+    /// The view decides which rules apply.
+    fn set_view(&mut self, view: View) {
+        if std::mem::replace(&mut self.recording.trace.subject.view, view) != view {
+            self.found = judge(&self.recording.trace);
+        }
+    }
 }
 
 pub(super) struct Player<'a> {
@@ -102,7 +117,7 @@ impl<'a> Player<'a> {
             let (name, patience) = (format!("the case {}", case.name), self.check.patience());
             let outcome = self.try_to_play(&name, &case.scenario, patience, &|| false);
             let recording = outcome.inspect_err(|why| self.note_lost(case, why)).ok()?;
-            Some(Played { case: case.clone(), recording })
+            Some(Played::new(case, recording))
         });
         played.into_iter().flatten().collect()
     }
@@ -126,9 +141,7 @@ impl<'a> Player<'a> {
             return Err(Error(misprint));
         }
         self.view = evidence.view;
-        for played in played {
-            played.recording.trace.subject.view = self.view;
-        }
+        played.iter_mut().for_each(|played| played.set_view(self.view));
         Ok(evidence)
     }
 

@@ -63,7 +63,7 @@ impl Activity {
 
     /// It has been asleep for a while, so its burst of work is over.
     pub(super) fn note_idle(&mut self, process: &Process) {
-        // It may be waiting for a program that it has run.
+        // It may be waiting for a daemon that it has started.
         self.idle_looks += 1;
         if self.idle_looks >= IDLE_LOOKS_BEFORE_COUNT && self.idle_looks.is_power_of_two() {
             self.recount(process);
