@@ -28,6 +28,10 @@ pub use patience::Patience;
 pub use printout::Printout;
 pub use recording::{NoRecording, Recording};
 
+/// A command that is asleep at so many looks in a row has caught up. One look is not enough, since a
+/// thread may wake another just after we have looked at that one.
+const CALM_LOOKS: u32 = 2;
+
 /// A command that keeps a cache of ConfigMaps. It is started afresh for each scenario.
 #[derive(Debug)]
 pub struct ForeignClient {

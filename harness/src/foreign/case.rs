@@ -11,14 +11,12 @@ use super::hold_ups::HoldUps;
 use super::launcher::{ending, unusable};
 use super::reader::Reader;
 use super::umpire::{Ruling, Umpire};
-use super::{NoRecording, Patience, Recording};
+use super::{CALM_LOOKS, NoRecording, Patience, Recording};
 use crate::http::{Incoming, Listener, TurnedAway, Unserved};
 use crate::process::{Act, Family, OUTPUT_BYTES_MAX, Process};
 
 /// How often a client is looked at just after it was sent something.
 const POLL: Duration = Duration::from_millis(5);
-/// A client that is asleep at so many of those looks in a row has caught up.
-const CALM_POLLS: u32 = 2;
 /// How often it is looked at otherwise.
 const TICK: Duration = Duration::from_millis(100);
 /// A client that has used this much CPU on one answer is not waited for any longer.
@@ -166,8 +164,8 @@ impl<'a> CaseLoop<'a> {
     /// nearly in step with the wire, so that one scenario gives much the same trace each time.
     async fn let_catch_up(&mut self) -> Result<(), NoRecording> {
         let (began, cpu_before) = (self.now(), self.family.cpu());
-        let mut calm_polls = 0;
-        while calm_polls < CALM_POLLS && !self.run.is_done() && self.cpu_used() < WORK_MAX {
+        let mut calm_looks = 0;
+        while calm_looks < CALM_LOOKS && !self.run.is_done() && self.cpu_used() < WORK_MAX {
             let waited = Duration::from_millis(self.now() - began);
             let until = Instant::now() + (waited / 4).clamp(POLL, TICK);
             while self.listen(until).await? {}
@@ -177,9 +175,9 @@ impl<'a> CaseLoop<'a> {
             }
             // A client that does not read what it is sent must not hold the run up.
             let sending = !self.listener.is_flushed() && waited < self.patience.quiet;
-            calm_polls = if busy || sending { 0 } else { calm_polls + 1 };
+            calm_looks = if busy || sending { 0 } else { calm_looks + 1 };
         }
-        let own = self.family.cpu().saturating_sub(cpu_before) + POLL * CALM_POLLS;
+        let own = self.family.cpu().saturating_sub(cpu_before) + POLL * CALM_LOOKS;
         self.hold_ups.note(began..self.now(), crate::millis(own));
         Ok(())
     }

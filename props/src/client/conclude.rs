@@ -42,14 +42,9 @@ impl ClientCheck<'_> {
         let mut shown: Vec<_> = played.iter().flat_map(|played| played.found.clone()).collect();
         let mut reruns = Vec::new();
         for Played { case, recording, .. } in played.iter() {
-            let name = format!("a rerun of the case {}", case.name);
             let mut is_in_doubt = may_hide_more(recording, &shown);
             for _ in 0..RERUNS {
-                if is_in_doubt
-                    && let Some(recording) =
-                        player.play(&name, &case.scenario, self.patience(), &|| false)
-                {
-                    let rerun = Played::new(case, recording);
+                if is_in_doubt && let Some(rerun) = player.play_again(case, self.patience()) {
                     shown.extend_from_slice(&rerun.found);
                     is_in_doubt = may_hide_more(&rerun.recording, &shown);
                     reruns.push(rerun);
@@ -148,12 +143,9 @@ impl ClientCheck<'_> {
         let mut only_slow = true;
         for witness in suspicion.witnesses.iter().cycle().take(RERUNS) {
             let patience = self.patience().doubled();
-            let name = format!("a rerun of the case {}", witness.case.name);
-            let Some(again) = player.play(&name, &witness.case.scenario, patience, &|| false)
-            else {
+            let Some(Played { found, .. }) = player.play_again(&witness.case, patience) else {
                 return Rerun::NotReproduced;
             };
-            let found = judge(&again.trace);
             if found.iter().any(|found| found.is_like(&suspicion.violation)) {
                 return Rerun::Confirmed;
             }

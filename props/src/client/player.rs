@@ -23,7 +23,7 @@ pub(super) struct Played {
 }
 
 impl Played {
-    pub(super) fn new(case: &ClientCase, recording: Recording) -> Self {
+    fn new(case: &ClientCase, recording: Recording) -> Self {
         Self { case: case.clone(), found: judge(&recording.trace), recording }
     }
 
@@ -70,6 +70,11 @@ impl<'a> Player<'a> {
         cancelled: &dyn Fn() -> bool,
     ) -> Option<Recording> {
         self.try_to_play(name, scenario, patience, cancelled).ok()
+    }
+
+    pub(super) fn play_again(&self, case: &ClientCase, patience: Patience) -> Option<Played> {
+        let name = format!("a rerun of the case {}", case.name);
+        Some(Played::new(case, self.play(&name, &case.scenario, patience, &|| false)?))
     }
 
     fn try_to_play(

@@ -12,8 +12,8 @@ use watchcheck_model::controller::{ClusterTrace, ControllerMove, ControllerRun, 
 use watchcheck_model::{Millis, Stop};
 
 use super::activity::Activity;
-use crate::foreign::NoRecording;
 use crate::foreign::launcher::{ending, unusable};
+use crate::foreign::{CALM_LOOKS, NoRecording};
 use crate::http::ClusterListener;
 use crate::millis;
 use crate::process::{Act, OUTPUT_BYTES_MAX, Process};
@@ -112,10 +112,9 @@ impl<'a> Driver<'a> {
             let pause = (began.elapsed() / 4).clamp(POLL, TICK);
             let has_asked = self.listen(pause).await?;
             let is_sending = !self.listener.is_flushed() && began.elapsed() < SENDING_MAX;
-            // One thread may wake another just after we have looked at that one.
             calm_looks =
                 if self.look(pause)? && !has_asked && !is_sending { calm_looks + 1 } else { 0 };
-            self.is_calm = calm_looks == 2 || self.run.is_done();
+            self.is_calm = calm_looks == CALM_LOOKS || self.run.is_done();
         }
         Ok(())
     }
