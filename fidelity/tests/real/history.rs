@@ -151,11 +151,14 @@ fn option_table() -> [Vec<Op>; 7] {
                 let base = Query { version, version_match, ..Query::default() };
                 for limit in [None, Some(1)] {
                     let query = Query { limit, ..base.clone() };
+                    let (namespace, fields) = (Some(NAMESPACES[0]), Some("metadata.name=x"));
+                    let one_key = Op::List(Query { namespace, fields, ..query.clone() });
                     let first_page = Op::List(Query { limit: Some(1), ..Query::default() });
                     history.extend([
                         first_page,
                         Op::Continue(Some(query.clone())),
                         Op::List(query),
+                        one_key,
                     ]);
                 }
                 for initial_events in [None, Some(true), Some(false)] {

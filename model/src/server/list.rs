@@ -69,13 +69,12 @@ impl Server<'_> {
             && (request.version != VersionParam::Unset || as_any)
             && request.token.is_none()
             && request.resumes_from().is_none()
-            && (request.watch || self.exact_version(request).is_none())
+            && (request.watch || !seems_exact(request))
     }
 
     fn list_version(self, request: &Request, replica: Version) -> Result<Version, Box<Status>> {
         validate(request, !self.has(Quirk::NoStreamingLists))?;
         let held = if self.reads_replica(request) { replica } else { self.version() };
-        let cached = !self.has(Quirk::NoWatchCache);
         let asked = match (&request.token, request.version) {
             (Some(Token { version: Token::LATEST, .. }), _) => return Ok(held),
             (Some(token), _) if token.version < self.store.compacted() => {
@@ -86,8 +85,8 @@ impl Server<'_> {
             (None, VersionParam::Unset | VersionParam::Any) => return Ok(held),
         };
         if asked > held {
-            Err(Status::version_too_large(asked, held, cached.then_some(1)))
-        } else if request.token.is_none() && self.exact_version(request).is_none() {
+            Err(Status::version_too_large(asked, held, (!self.reads_etcd(request)).then_some(1)))
+        } else if request.token.is_none() && !self.is_exact(request) {
             Ok(held)
         } else if asked < self.store.compacted() {
             Err(Status::list_expired())
@@ -155,14 +154,23 @@ impl Server<'_> {
             .is_some_and(|change| change.object.key.namespace().is_empty())
     }
 
-    /// The version that a first page must show exactly. A limit with no match means `Exact` too.
-    fn exact_version(self, request: &Request) -> Option<Version> {
-        let is_paged = || request.limit.is_some() && !self.reads_one_key(request);
-        match (request.version, &request.version_match) {
-            (VersionParam::At(version), Some(VersionMatch::Exact)) => Some(version),
-            (VersionParam::At(version), None) if is_paged() => Some(version),
-            _ => None,
-        }
+    /// Whether a first page must show exactly the version that it names.
+    fn is_exact(self, request: &Request) -> bool {
+        seems_exact(request) && (request.version_match.is_some() || !self.reads_one_key(request))
+    }
+
+    /// The watch cache keeps the past of ranges, but not of single keys.
+    fn reads_etcd(self, request: &Request) -> bool {
+        self.has(Quirk::NoWatchCache) || (seems_exact(request) && self.reads_one_key(request))
+    }
+}
+
+/// A limit with no match means `Exact` too. The watch cache goes by that even where the limit is ignored.
+fn seems_exact(request: &Request) -> bool {
+    match (request.version, &request.version_match) {
+        (VersionParam::At(_), Some(VersionMatch::Exact)) => true,
+        (VersionParam::At(_), None) => request.limit.is_some(),
+        _ => false,
     }
 }
 
@@ -176,6 +184,23 @@ fn namespace_read(request: &Request) -> Option<&str> {
 mod tests {
     use super::*;
     use crate::{CollectionId, Labels, Store};
+
+    #[test]
+    fn a_list_of_one_key_with_a_version_and_a_limit_passes_a_lagging_cache() {
+        let mut store = Store::new(1);
+        ["x", "y"].into_iter().for_each(|name| {
+            store.put(CollectionId::FIRST, &Key::new("a", name), Labels::default());
+        });
+        let list = |options: &str| {
+            let query = format!("fieldSelector=metadata.name%3Dx&{options}");
+            let request = crate::api::decode_request("/api/v1/namespaces/a/configmaps", &query);
+            let answer = Server::new(&store, CollectionId::FIRST, &[]).list(&request, 1);
+            answer.map(|page| page.version).map_err(|status| (status.code, status.retry_after))
+        };
+        assert_eq!(list("resourceVersion=2"), Err((504, Some(1))));
+        assert_eq!(list("resourceVersion=2&limit=1"), Ok(3));
+        assert_eq!(list("resourceVersion=4&limit=1"), Err((504, None)));
+    }
 
     #[test]
     fn a_count_from_before_a_restore_is_not_carried_on() {
