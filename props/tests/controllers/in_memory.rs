@@ -61,6 +61,38 @@ async fn stand_ins_report_progress_unless_they_are_switched_off() {
 }
 
 #[tokio::test]
+async fn a_stateful_set_waits_for_a_claim_that_is_on_its_way_out() {
+    for (when_deleted, is_terminating, waits) in
+        [("Delete", false, true), ("Retain", true, true), ("Retain", false, false)]
+    {
+        let mut set = object("StatefulSet", "db", workload(&thing("one", 1)));
+        set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+        set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": when_deleted});
+        let cluster = ModelCluster::new().without(Actor::GarbageCollector).given(set.clone());
+        let claims = Api::<PersistentVolumeClaim>::default_namespaced(client_of(&cluster));
+        let finalize = async |finalizers: Value| {
+            let patch = Patch::Merge(json!({"metadata": {"finalizers": finalizers}}));
+            claims.patch("data-db-0", &PatchParams::default(), &patch).await.unwrap();
+        };
+        let delete = async || claims.delete("data-db-0", &DeleteParams::default()).await.unwrap();
+        let is_ready =
+            || cluster.read(|it| it.all::<Value>("StatefulSet")[0]["status"]["readyReplicas"] == 1);
+
+        finalize(json!(["example.com/hold"])).await;
+        if is_terminating {
+            delete().await;
+        }
+        cluster.edit(|cluster| cluster.delete(&set));
+        cluster.edit(|cluster| cluster.put(&set));
+        assert_eq!(is_ready(), !waits, "{when_deleted}, terminating: {is_terminating}");
+        delete().await;
+        finalize(json!([])).await;
+        assert!(is_ready());
+        assert_eq!(claims.get_opt("data-db-0").await.unwrap().is_some(), waits);
+    }
+}
+
+#[tokio::test]
 async fn a_null_is_dropped_from_a_created_object_and_refused_in_an_applied_one() {
     let mut definition = definition();
     let spec = json!({"type": "object", "properties": {"note": {"type": "string"}}});

@@ -55,10 +55,16 @@ pub(super) fn roll_out_deployments(cluster: &mut Cluster) {
 
 pub(super) fn roll_out_stateful_sets(cluster: &mut Cluster) {
     for (kind, set) in each(cluster, "StatefulSet").filter(|(_, it)| is_behind(it)) {
-        let replicas = set["spec"]["replicas"].as_u64().unwrap_or(0);
-        for template in items(&set["spec"]["volumeClaimTemplates"]) {
-            (0..replicas.min(CLAIMED_REPLICAS_MAX))
-                .for_each(|it| claim(cluster, &set, template, it));
+        let claimed =
+            |part: &str| set[part]["replicas"].as_u64().unwrap_or(0).min(CLAIMED_REPLICAS_MAX);
+        let templates = items(&set["spec"]["volumeClaimTemplates"]);
+        let is_blocked =
+            |ordinal| templates.iter().any(|it| is_claim_leaving(cluster, &set, it, ordinal));
+        if (claimed("status")..claimed("spec")).any(is_blocked) {
+            continue;
+        }
+        for template in templates {
+            (0..claimed("spec")).for_each(|it| claim(cluster, &set, template, it));
         }
         let mut status = all_ready(&set);
         status["currentReplicas"] = status["readyReplicas"].clone();
@@ -109,10 +115,25 @@ fn condition(object: &Value, name: &str, holds: bool) -> Value {
     json!({"type": name, "status": status, "lastTransitionTime": time})
 }
 
-fn claim(cluster: &mut Cluster, set: &Value, template: &Value, ordinal: u64) {
+fn claim_place(cluster: &Cluster, set: &Value, template: &Value, ordinal: u64) -> (Arc<Kind>, Key) {
     let kind = cluster.kind_labelled("PersistentVolumeClaim").expect("it is built in").clone();
-    let key =
-        Key::new(set.meta("namespace"), &format!("{}-{}-{ordinal}", template.name(), set.name()));
+    let name = format!("{}-{}-{ordinal}", template.name(), set.name());
+    (kind, Key::new(set.meta("namespace"), &name))
+}
+
+/// The real controller starts no Pod on a terminating claim either. It does start one on a namesake's, and
+/// then races the collector. Losing that race is no fault of a subject's, so the stand-in waits.
+fn is_claim_leaving(cluster: &Cluster, set: &Value, template: &Value, ordinal: u64) -> bool {
+    let (kind, key) = claim_place(cluster, set, template, ordinal);
+    let is_namesake = |owner: &Value| {
+        owner["kind"] == "StatefulSet" && owner["name"] == set.name() && owner["uid"] != set.uid()
+    };
+    (cluster.get(&kind, &key))
+        .is_some_and(|claim| claim.is_terminating() || claim.owners().iter().any(is_namesake))
+}
+
+fn claim(cluster: &mut Cluster, set: &Value, template: &Value, ordinal: u64) {
+    let (kind, key) = claim_place(cluster, set, template, ordinal);
     let mut claim = template.clone();
     claim["metadata"]["name"] = key.name().into();
     fill(&mut claim["metadata"]["labels"], &set["spec"]["selector"]["matchLabels"]);
